@@ -29,8 +29,8 @@ type Extended struct {
 	neg  bool
 }
 
-// ParseExtended parses b by the rules of [ParseFloat], in the wider range of an
-// Extended. It refuses a text of over 5119 bytes.
+// ParseExtended parses b in the syntax of [ParseFloat]. It refuses a number out
+// of range, and a text of over 5119 bytes.
 func ParseExtended(b []byte) (Extended, bool) {
 	var l literal
 	if len(b) > maxExtendedLen || !l.scan(b) {

@@ -17,18 +17,27 @@ const (
 const maxStrconvLen = 512
 
 // ParseFloat parses a score: a decimal or hexadecimal number in C's syntax, or
-// an infinity. It refuses blanks, NaN, and a number too large or too small to
-// be told from infinity or zero.
+// an infinity. It refuses blanks, NaN, and most numbers too large or too small
+// to be told from infinity or zero.
 func ParseFloat(b []byte) (float64, bool) {
 	var l literal
 	if !l.scan(b) {
 		return 0, false
 	}
 	f := l.float(b)
-	if math.IsInf(f, 0) && !l.inf || f == 0 && !l.isZero() {
+	outOfRange := math.IsInf(f, 0) && !l.inf || f == 0 && !l.isZero()
+	if outOfRange && !l.saturates() {
 		return 0, false
 	}
 	return f, true
+}
+
+// saturates reports whether Redis skips the range check for l, as it does for
+// few digits and a moderate exponent: 2e308 is infinity, but 1e309 is refused.
+func (l *literal) saturates() bool {
+	digits := bytes.TrimLeft(l.digits, "0.")
+	count := len(digits) - bytes.Count(digits, []byte("."))
+	return !l.hex && count <= maxDigits && -342 <= l.exp && l.exp <= 308
 }
 
 // ParseBound parses one end of a score range, without its "(". Unlike a score,

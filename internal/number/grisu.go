@@ -58,6 +58,9 @@ func shortDecimal(f float64) (mant uint64, exp int) {
 	below, exact, above, exp2 := roundingInterval(f)
 	s, point := scalerFor(exp2)
 	below, exact, above = s.scale(below)+1, s.scale(exact), s.scale(above)-1
+	if below%(1<<point) == 0 {
+		below-- // The lower end belongs to the interval only if it is a whole number.
+	}
 
 	// Take enough decimals that the interval holds a whole number.
 	decimals := max(0, log10Pow2(int(point)+1-bits.Len64(above-below))+1)
