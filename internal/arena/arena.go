@@ -1,0 +1,119 @@
+package arena
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/invariants"
+)
+
+// An Arena allocates from a Heap on behalf of one goroutine at a time.
+type Arena struct {
+	heap *Heap
+	// unpublished is the change in used bytes that the heap has not been told of.
+	unpublished int64
+	spare       [classCount]freeList
+}
+
+// A freeList chains free blocks through their first words.
+type freeList struct {
+	head   Ref
+	length uint32
+}
+
+func (l *freeList) push(r Ref) {
+	*At[Ref](r) = l.head
+	l.head = r
+	l.length++
+}
+
+func (l *freeList) pop() Ref {
+	r := l.head
+	l.head = *At[Ref](r)
+	l.length--
+	return r
+}
+
+// Alloc returns a block of Fit(size) bytes, whose contents are undefined.
+func (a *Arena) Alloc(size int) Ref {
+	var r Ref
+	if size > slabMax {
+		size = Fit(size)
+		r = pool.take(pagesFor(size), 0).ref()
+	} else {
+		class := classOf(size)
+		spare := &a.spare[class]
+		if spare.length == 0 {
+			a.heap.refill(class, spare)
+		}
+		r, size = spare.pop(), int(classes[class].size)
+	}
+	a.unpublished += int64(size)
+	if invariants.Enabled {
+		fill(r.Bytes(size), freshByte)
+	}
+	return r
+}
+
+// Clone returns a new block with the size and contents of the one at r.
+func (a *Arena) Clone(r Ref) Ref {
+	size := r.Size()
+	clone := a.Alloc(size)
+	copy(clone.Bytes(size), r.Bytes(size))
+	return clone
+}
+
+// Free gives up the block at r.
+func (a *Arena) Free(r Ref) {
+	if invariants.Enabled {
+		poison(r)
+	}
+	a.unpublished -= int64(r.Size())
+	class := pageOf(r).info().class
+	if class == 0 {
+		pool.give(pageOf(r))
+		return
+	}
+	spare := &a.spare[class]
+	spare.push(r)
+	if batch := classes[class].batch; spare.length > 2*batch {
+		a.heap.drain(class, spare, batch)
+	}
+}
+
+// Publish brings this arena's share of [Heap.Used] up to date.
+func (a *Arena) Publish() {
+	if a.unpublished != 0 {
+		a.heap.used.Add(a.unpublished)
+		a.unpublished = 0
+	}
+}
+
+// Trim publishes, and hands every spare block back to the heap.
+func (a *Arena) Trim() {
+	a.Publish()
+	for class := range a.spare {
+		if spare := &a.spare[class]; spare.length > 0 {
+			a.heap.drain(uint8(class), spare, spare.length)
+		}
+	}
+}
+
+// The checked build fills blocks with these, so that a read of memory that is
+// unwritten or freed gives a wrong answer at once.
+const freshByte, freedByte = 0xCD, 0xDE
+
+func poison(r Ref) {
+	block := r.Bytes(r.Size())
+	if body := block[minBlock:]; len(body) >= 8 && bytes.Count(body, []byte{freedByte}) == len(body) {
+		panic(fmt.Sprintf("arena: block %#x freed twice", r))
+	}
+	fill(block, freedByte)
+}
+
+func fill(b []byte, with byte) {
+	b[0] = with
+	for done := 1; done < len(b); done *= 2 {
+		copy(b[done:], b[:done])
+	}
+}

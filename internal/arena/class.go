@@ -1,0 +1,72 @@
+package arena
+
+import "math/bits"
+
+// Block sizes rise in steps of four bytes up to tinyMax, and then in sixteen
+// steps per doubling, so rounding wastes 3% on average. Blocks up to slabMax
+// share slabs; a larger block is a run of pages, and has class 0.
+const (
+	minBlock   = 8 // Room for the link of a free list.
+	tinyMax    = 128
+	slabMax    = 32 << 10
+	stepBits   = 4
+	classCount = tinyMax/4 + 8<<stepBits + 1
+)
+
+type sizeClass struct {
+	size     uint32
+	pages    uint16 // Length of a slab.
+	capacity uint16 // Blocks in a slab.
+	batch    uint32 // Blocks that move between a heap and an arena at once.
+}
+
+var classes = makeClasses()
+
+func makeClasses() (all [classCount]sizeClass) {
+	for size := minBlock; size <= slabMax; size = Fit(size + 1) {
+		pages := max(2, pagesFor(4*size))
+		for pages*pageSize%size > pages*pageSize/64 {
+			pages++
+		}
+		all[classOf(size)] = sizeClass{
+			size:     uint32(size),
+			pages:    uint16(pages),
+			capacity: uint16(pages * pageSize / size),
+			batch:    uint32(min(max(pageSize/size, 1), 32)),
+		}
+	}
+	return all
+}
+
+// classOf returns the class for a request of at most slabMax bytes.
+func classOf(size int) uint8 {
+	if size <= tinyMax {
+		return uint8((max(size, minBlock) + 3) / 4)
+	}
+	step := stepOf(size)
+	doublings, steps := step-stepOf(tinyMax+1), (size-1)>>step+1-1<<stepBits
+	return uint8(tinyMax/4 + doublings<<stepBits + steps)
+}
+
+// stepOf returns the logarithm of the gap between block sizes near size.
+func stepOf(size int) int { return bits.Len(uint(size-1)) - 1 - stepBits }
+
+// Fit returns the size of the block that a request for size bytes gets.
+func Fit(size int) int {
+	step := AlignBits
+	if size > slabMax {
+		step = max(stepOf(size), pageBits)
+	} else if size > tinyMax {
+		step = stepOf(size)
+	}
+	return ((max(size, minBlock)-1)>>step + 1) << step
+}
+
+// Size returns the usable length of the block at r.
+func (r Ref) Size() int {
+	p := pageOf(r).info()
+	if p.class == 0 {
+		return int(p.length) * pageSize
+	}
+	return int(classes[p.class].size)
+}

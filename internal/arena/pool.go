@@ -1,0 +1,193 @@
+package arena
+
+import (
+	"fmt"
+	"math/bits"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+const (
+	hugePage = 2 << 20
+	// smallStart is the memory that a process uses before it asks for huge
+	// pages, which would only make a nearly empty server larger.
+	smallStart = 4 << 20
+	// Vacant runs shorter than exactBins are binned by length, the rest by its logarithm.
+	exactBins = 64
+)
+
+// pool owns the pages that no heap is using.
+var pool pagePool
+
+type pagePool struct {
+	// mapped is the end of the runs. At least one more page can be read.
+	mapped atomic.Uint64
+	limit  int
+
+	_      [CacheLine]byte // Every prefetch reads mapped; keep it clear of the lock.
+	mu     sync.Mutex
+	vacant [exactBins + 32]pageList
+	inUse  int // Pages handed out.
+	idle   int // Pages marked idle.
+}
+
+// reserveOnce claims the largest range that the system will give.
+var reserveOnce = sync.OnceValue(func() (err error) {
+	for size := 1 << RefBits; size >= 256<<20; size /= 2 {
+		// Ask for twice the size first: under a limit on address space, the Go
+		// runtime must be left as much as we take.
+		if err = probe(2 * size); err != nil {
+			continue
+		}
+		infoSize := size / pageSize * pageInfoSize
+		if pageInfos, err = reserve(infoSize + size + 2*hugePage); err != nil {
+			return err
+		}
+		base = unsafe.Add(pageInfos, infoSize)
+		base = unsafe.Add(base, -uintptr(base)%hugePage)
+		pool.limit = size
+		return nil
+	}
+	return err
+})
+
+func binOf(length int) int {
+	if length < exactBins {
+		return length
+	}
+	return exactBins + bits.Len(uint(length/exactBins)) - 1
+}
+
+// take returns a run of the given length, with its pages marked as of class.
+func (pp *pagePool) take(length int, class uint8) page {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	run := pp.bestFit(length)
+	if run == 0 {
+		pp.grow(length)
+		run = pp.bestFit(length)
+	}
+	if rest := pp.unlist(run) - length; rest > 0 {
+		pp.list(run+page(length), rest)
+	}
+	for p := run; p < run+page(length); p++ {
+		if p.info().idle {
+			pp.idle--
+		}
+		*p.info() = pageInfo{class: class, start: run}
+	}
+	run.info().length = uint32(length)
+	pp.inUse += length
+	return run
+}
+
+// give takes back a run.
+func (pp *pagePool) give(run page) {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	length := int(run.info().length)
+	for p := run; p < run+page(length); p++ {
+		p.info().idle = true
+	}
+	pp.idle += length
+	pp.inUse -= length
+	pp.merge(run, length)
+}
+
+func (pp *pagePool) bestFit(length int) page {
+	// Only the first bin can hold runs that are too short. Give up on it soon.
+	const tries = 8
+	for _, bin := range pp.vacant[binOf(length):] {
+		for run, try := bin.first, 0; run != 0 && try < tries; run, try = run.info().next, try+1 {
+			if int(run.info().length) >= length {
+				return run
+			}
+		}
+	}
+	return 0
+}
+
+// merge lists a run as vacant, joined with its vacant neighbours.
+func (pp *pagePool) merge(run page, length int) {
+	if after := run + page(length); after.info().vacant {
+		length += pp.unlist(after)
+	}
+	if before := (run - 1).info(); before.vacant {
+		run = before.start
+		length += pp.unlist(run)
+	}
+	pp.list(run, length)
+}
+
+func (pp *pagePool) list(run page, length int) {
+	for _, end := range [...]page{run, run + page(length) - 1} {
+		end.info().vacant, end.info().start = true, run
+	}
+	run.info().length = uint32(length)
+	pp.vacant[binOf(length)].push(run)
+}
+
+func (pp *pagePool) unlist(run page) (length int) {
+	length = int(run.info().length)
+	pp.vacant[binOf(length)].remove(run)
+	return length
+}
+
+// grow adds a vacant run of at least the given length at the end of the range.
+func (pp *pagePool) grow(length int) {
+	from := int(pp.mapped.Load())
+	to := from + roundUp((length+1)*pageSize, smallStart)
+	if to > pp.limit {
+		panic(fmt.Sprintf("arena: all %d bytes of reserved address space are in use", pp.limit))
+	}
+	// The margin is a whole huge page, so that no huge page straddles the end.
+	data := Ref(from).Bytes(to - from + hugePage)
+	infos := unsafe.Slice((*byte)(pageInfos), (to/pageSize+1)*pageInfoSize)
+	for _, region := range [][]byte{data, infos} {
+		if err := commit(region); err != nil {
+			panic(fmt.Sprintf("arena: mapping %d bytes: %v", len(region), err))
+		}
+	}
+	if from >= smallStart {
+		preferHugePages(data)
+	}
+	pp.mapped.Store(uint64(to))
+	first := max(pageOf(Ref(from)), 1)
+	pp.merge(first, int(pageOf(Ref(to))-first))
+}
+
+// Release returns idle pages to the system, once they are enough to matter:
+// a page that is about to be reused would only be faulted in again.
+func Release() {
+	pool.mu.Lock()
+	worthwhile := pool.idle > max(pool.inUse/32, pagesFor(1<<20))
+	pool.mu.Unlock()
+	if !worthwhile {
+		return
+	}
+	const stride = hugePage / pageSize
+	for p := page(0); p.ref().Mapped(); p += stride {
+		pool.release(p, p+stride)
+	}
+}
+
+func (pp *pagePool) release(from, to page) {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	for p := from; p < to; p++ {
+		first := p
+		for ; p < to && p.info().idle; p++ {
+			p.info().idle = false
+			pp.idle--
+		}
+		// The system's pages may be larger than ours.
+		unit := os.Getpagesize()
+		if start, end := roundUp(int(first.ref()), unit), int(p.ref())/unit*unit; start < end {
+			discard(Ref(start).Bytes(end - start))
+		}
+	}
+}
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,208 @@
+package object
+
+import (
+	"encoding/binary"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
+	"github.com/riffledb/riffle/internal/table"
+)
+
+// Limits are the sizes up to which collections stay packed. They have the
+// meanings of Redis's *-max-listpack-* and set-max-intset-entries settings.
+type Limits struct {
+	HashEntries, HashValue            int
+	SetIntegers, SetEntries, SetValue int
+	ZSetEntries, ZSetValue            int
+	ListSize                          int
+	// StringSize is the length that a string may be extended to.
+	StringSize int
+}
+
+// An Env is what changing a value takes. It belongs to one worker.
+type Env struct {
+	Arena  *arena.Arena
+	Hasher table.Hasher
+	Limits Limits
+	Now    Clock
+	// Batch is scratch space for prefetching.
+	Batch table.Batch
+}
+
+// An Object is a key opened for the length of one command. The key need not
+// exist: it then has an empty value, and the first write creates it.
+//
+// Every method that changes the value may move it, which voids the slices and
+// addresses taken from it before. Bytes passed in must not lie in the value.
+type Object struct {
+	*Env
+	record Record
+	value  []byte
+	key    []byte
+	// home is the table that has, or will have, the record at pos. It is nil
+	// for a value that is being built apart from the database.
+	home    *table.Table
+	pos     table.Position
+	kind    Type
+	form    Form
+	changed bool
+}
+
+// Open makes o the object for key, whose record in home is r. If the key is
+// missing, it will be created with the given type.
+func (o *Object) Open(env *Env, home *table.Table, pos table.Position, key []byte, r Record, kind Type) {
+	o.Env, o.record, o.key, o.home, o.pos, o.changed = env, r, key, home, pos, false
+	if r.Exists() {
+		o.value, o.kind, o.form = r.Value(), r.Type(), r.Form()
+	} else {
+		o.value, o.kind, o.form = nil, kind, Packed
+	}
+}
+
+// New returns an empty object that belongs to no table.
+func New(env *Env, kind Type) *Object { return &Object{Env: env, kind: kind} }
+
+// Exists reports whether the object has a record.
+func (o *Object) Exists() bool { return o.record.Exists() }
+
+// Record returns the object's record as it is now.
+func (o *Object) Record() Record { return o.record }
+
+// Key returns the key that the object was opened for.
+func (o *Object) Key() []byte { return o.key }
+
+// Type returns the type of the value.
+func (o *Object) Type() Type { return o.kind }
+
+// Form returns the layout of the value.
+func (o *Object) Form() Form { return o.form }
+
+// Value returns the stored bytes. Whoever writes to them, or to blocks that
+// they point to, must call MarkChanged.
+func (o *Object) Value() []byte { return o.value }
+
+// MarkChanged notes a change that was made in place.
+func (o *Object) MarkChanged() { o.changed = true }
+
+// Changed reports whether the key has been written since it was opened.
+func (o *Object) Changed() bool { return o.changed }
+
+// Deadline returns when the key expires.
+func (o *Object) Deadline() Deadline {
+	if !o.Exists() {
+		return Never
+	}
+	return o.record.Deadline()
+}
+
+// SetDeadline changes the deadline of a key that exists.
+func (o *Object) SetDeadline(d Deadline) { o.reshape(len(o.value), len(o.value), d) }
+
+// SetForm changes the form of a value that exists, but not its bytes.
+func (o *Object) SetForm(f Form) {
+	o.form = f
+	o.Resize(len(o.value))
+}
+
+// Resize cuts or extends the value at its end, and returns it. New bytes are undefined.
+func (o *Object) Resize(size int) []byte {
+	o.reshape(size, min(size, len(o.value)), o.Deadline())
+	return o.value
+}
+
+// Splice replaces the bytes from..to of the value by size undefined ones, and
+// returns those.
+func (o *Object) Splice(from, to, size int) []byte {
+	oldSize := len(o.value)
+	newSize := oldSize - (to - from) + size
+	if newSize > oldSize {
+		o.Resize(newSize)
+	}
+	copy(o.value[from+size:], o.value[to:oldSize])
+	if newSize <= oldSize {
+		o.Resize(newSize)
+	}
+	return o.value[from : from+size]
+}
+
+// Reform replaces the value by size undefined bytes in the given form, and
+// returns them. Blocks that the old value owned are the caller's to free.
+func (o *Object) Reform(f Form, size int) []byte { return o.Reset(o.kind, f, size, o.Deadline()) }
+
+// Reset is like Reform, but also replaces the type and deadline.
+func (o *Object) Reset(kind Type, f Form, size int, d Deadline) []byte {
+	o.kind, o.form = kind, f
+	o.reshape(size, 0, d)
+	return o.value
+}
+
+// Remove deletes the key, as a collection does when its last element goes.
+// Blocks that the value owned are the caller's to free.
+func (o *Object) Remove() {
+	if o.Exists() {
+		o.Arena.Free(arena.Ref(o.Detach().Entry))
+	}
+}
+
+// Detach deletes a key that exists, and hands its record to the caller.
+func (o *Object) Detach() Record {
+	r := o.record
+	if o.home != nil {
+		o.home.Remove(o.Arena, o.Hasher, o.pos, r.Entry)
+	}
+	o.record, o.value, o.form, o.changed = Record{}, nil, Packed, true
+	return r
+}
+
+// reshape gives the object a record with a value of size bytes, of which the
+// first keep are the present ones.
+func (o *Object) reshape(size, keep int, d Deadline) {
+	old, kept := o.record, o.value[:keep]
+	tag, header := byte(o.kind)|byte(o.form)<<formShift, shortHeader
+	if size > shortMax || d != Never {
+		tag, header = tag|longFlag, longHeader
+	}
+	if !old.Exists() || !o.fits(header, size) {
+		o.record.Entry, o.record.payload = entry.New(o.Arena, o.key, header+size)
+	}
+	o.value, o.changed = (o.record.payload + arena.Ref(header)).Bytes(size), true
+	if keep > 0 && &kept[0] != &o.value[0] {
+		copy(o.value, kept)
+	}
+
+	h := o.record.header()
+	binary.LittleEndian.PutUint32(h[:], uint32(o.Now)<<8|uint32(tag))
+	if header == shortHeader {
+		h[lengthOffset] = byte(size)
+	} else {
+		binary.LittleEndian.PutUint32(h[lengthOffset:], uint32(size))
+		binary.LittleEndian.PutUint64(h[deadlineOffset:], uint64(d))
+	}
+	if o.record != old {
+		o.relink(old)
+	}
+}
+
+// fits reports whether the record's block suits a payload of the given shape.
+func (o *Object) fits(header, size int) bool {
+	if size == len(o.value) && o.record.long() == (header == longHeader) {
+		return true
+	}
+	block := arena.Ref(o.record.Entry)
+	need, have := int(o.record.payload-block)+header+size, block.Size()
+	// Some slack keeps a value that swings in size from moving every time.
+	return need <= have && need >= have-have/4
+}
+
+func (o *Object) relink(old Record) {
+	switch {
+	case o.home == nil:
+	case old.Exists():
+		o.home.Replace(o.pos, old.Entry, o.record.Entry)
+	default:
+		o.home.Insert(o.Arena, o.Hasher, o.pos, o.record.Entry)
+	}
+	if old.Exists() {
+		o.Arena.Free(arena.Ref(old.Entry))
+	}
+}

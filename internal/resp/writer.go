@@ -1,0 +1,225 @@
+package resp
+
+import (
+	"encoding/binary"
+	"slices"
+	"strconv"
+
+	"github.com/riffledb/riffle/internal/number"
+)
+
+// A Writer collects replies in memory, in the shapes of the client's protocol.
+// The zero value writes RESP2.
+type Writer struct {
+	// Buf holds the replies written so far.
+	Buf   []byte
+	RESP3 bool
+}
+
+// Len returns the number of bytes written. It serves as a mark for [Writer.Truncate]
+// and [Writer.Insert].
+func (w *Writer) Len() int { return len(w.Buf) }
+
+// Truncate takes back what was written after mark.
+func (w *Writer) Truncate(mark int) { w.Buf = w.Buf[:mark] }
+
+// Insert puts what header writes at mark. It is for a length that is known
+// only once the elements have been written.
+func (w *Writer) Insert(mark int, header func()) {
+	end := len(w.Buf)
+	header()
+	var room [64]byte
+	inserted := append(room[:0], w.Buf[end:]...)
+	copy(w.Buf[mark+len(inserted):], w.Buf[mark:end])
+	copy(w.Buf[mark:], inserted)
+}
+
+// OK writes the status OK.
+func (w *Writer) OK() { w.Buf = append(w.Buf, "+OK\r\n"...) }
+
+// Status writes a line of text.
+func (w *Writer) Status(text string) { w.line('+', text) }
+
+// Error writes an error, whose text starts with its code.
+func (w *Writer) Error(text string) { w.line('-', text) }
+
+// line writes text without its line breaks, which would end the reply early.
+func (w *Writer) line(kind byte, text string) {
+	start := len(w.Buf)
+	w.Buf = append(append(w.Buf, kind), text...)
+	for i, b := range w.Buf[start:] {
+		if b == '\r' || b == '\n' {
+			w.Buf[start+i] = ' '
+		}
+	}
+	w.Buf = append(w.Buf, "\r\n"...)
+}
+
+// Int writes an integer.
+func (w *Writer) Int(n int) { w.header(':', int64(n)) }
+
+// Int64 writes an integer.
+func (w *Writer) Int64(n int64) { w.header(':', n) }
+
+// Flag writes 1 for true and 0 for false.
+func (w *Writer) Flag(b bool) {
+	if b {
+		w.Buf = append(w.Buf, ":1\r\n"...)
+	} else {
+		w.Buf = append(w.Buf, ":0\r\n"...)
+	}
+}
+
+// Null writes the absence of a value.
+func (w *Writer) Null() {
+	if w.RESP3 {
+		w.Buf = append(w.Buf, "_\r\n"...)
+	} else {
+		w.Buf = append(w.Buf, "$-1\r\n"...)
+	}
+}
+
+// NullArray writes the absence of an array.
+func (w *Writer) NullArray() {
+	if w.RESP3 {
+		w.Null()
+	} else {
+		w.Buf = append(w.Buf, "*-1\r\n"...)
+	}
+}
+
+// Array starts an array of n elements.
+func (w *Writer) Array(n int) { w.header('*', int64(n)) }
+
+// Map starts a map of n pairs, which in RESP2 is a flat array.
+func (w *Writer) Map(n int) {
+	if w.RESP3 {
+		w.header('%', int64(n))
+	} else {
+		w.Array(2 * n)
+	}
+}
+
+// Set starts a set of n elements, which in RESP2 is an array.
+func (w *Writer) Set(n int) {
+	if w.RESP3 {
+		w.header('~', int64(n))
+	} else {
+		w.Array(n)
+	}
+}
+
+// Pairs starts an array of n pairs, each of which starts with [Writer.Pair].
+// RESP3 nests the pairs, and RESP2 flattens them.
+func (w *Writer) Pairs(n int) {
+	if w.RESP3 {
+		w.Array(n)
+	} else {
+		w.Array(2 * n)
+	}
+}
+
+// Pair starts one element of [Writer.Pairs].
+func (w *Writer) Pair() {
+	if w.RESP3 {
+		w.Buf = append(w.Buf, "*2\r\n"...)
+	}
+}
+
+// Bulk writes a string of bytes.
+func (w *Writer) Bulk(b []byte) {
+	size, at := len(b), len(w.Buf)
+	if size >= len(shortHeaders) || cap(w.Buf)-at < size+16 {
+		w.longBulk(b)
+		return
+	}
+	// The header and the line end are single stores into spare capacity.
+	header := shortHeaders[size]
+	out := w.Buf[at : at+size+16]
+	binary.LittleEndian.PutUint64(out, header|'$')
+	start := int(header >> 56)
+	binary.LittleEndian.PutUint16(out[start+size:], '\r'|'\n'<<8)
+	w.Buf = w.Buf[:at+start+size+2]
+	copy(out[start:], b)
+}
+
+func (w *Writer) longBulk(b []byte) {
+	w.reserve(len(b) + 32)
+	w.header('$', int64(len(b)))
+	w.Buf = append(append(w.Buf, b...), "\r\n"...)
+}
+
+// BulkOrNull writes b if it was found, and otherwise null.
+func (w *Writer) BulkOrNull(b []byte, found bool) {
+	if found {
+		w.Bulk(b)
+	} else {
+		w.Null()
+	}
+}
+
+// BulkString writes a string.
+func (w *Writer) BulkString(s string) { w.Bulk([]byte(s)) }
+
+// BulkInt writes an integer as a string.
+func (w *Writer) BulkInt(n int64) {
+	var room [20]byte
+	w.Bulk(strconv.AppendInt(room[:0], n, 10))
+}
+
+// BulkFloat writes a number as a string, in either protocol.
+func (w *Writer) BulkFloat(f float64) {
+	var room [32]byte
+	w.Bulk(number.AppendFloat(room[:0], f))
+}
+
+// Double writes a number, which in RESP2 is a string.
+func (w *Writer) Double(f float64) {
+	if w.RESP3 {
+		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), "\r\n"...)
+	} else {
+		w.BulkFloat(f)
+	}
+}
+
+// Verbatim writes text that is meant for people to read as it is.
+func (w *Writer) Verbatim(text string) {
+	if !w.RESP3 {
+		w.BulkString(text)
+		return
+	}
+	const format = "txt:"
+	w.header('=', int64(len(format)+len(text)))
+	w.Buf = append(append(append(w.Buf, format...), text...), "\r\n"...)
+}
+
+func (w *Writer) header(kind byte, n int64) {
+	at := len(w.Buf)
+	if uint64(n) >= uint64(len(shortHeaders)) || cap(w.Buf)-at < 8 {
+		w.reserve(32)
+		w.Buf = append(strconv.AppendInt(append(w.Buf, kind), n, 10), "\r\n"...)
+		return
+	}
+	header := shortHeaders[n]
+	binary.LittleEndian.PutUint64(w.Buf[at:at+8], header|uint64(kind))
+	w.Buf = w.Buf[:at+int(header>>56)]
+}
+
+// reserve doubles the buffer when it is full. Append would grow a large one
+// by a quarter, and copy a long reply five times over.
+func (w *Writer) reserve(n int) {
+	if cap(w.Buf)-len(w.Buf) < n {
+		w.Buf = slices.Grow(w.Buf, max(n, len(w.Buf), 256))
+	}
+}
+
+// shortHeaders[n] is the line that announces n, as a little-endian word. Its
+// first byte is left for the kind of reply, and its last holds its length.
+var shortHeaders = func() (headers [256]uint64) {
+	for n := range headers {
+		var line [8]byte
+		line[7] = byte(1 + copy(line[1:], strconv.Itoa(n)+"\r\n"))
+		headers[n] = binary.LittleEndian.Uint64(line[:])
+	}
+	return headers
+}()

@@ -1,0 +1,144 @@
+// Package table is an off-heap hash table that keeps its entries in the order
+// of their hashes.
+//
+// The top bits of a position index a directory of segments. A segment is a
+// small sorted array with gaps, in which every entry sits at, or shortly
+// after, the slot that its position points to. That one order gives:
+//
+//   - scans that meet each entry once, however the table changes between pages;
+//   - no pause to rehash, since segments grow, split and merge one at a time;
+//   - little waste, since a segment can have any length and so grows by a fifth.
+//
+// The table holds addresses. Its user allocates and frees the entries.
+package table
+
+import (
+	"math/rand/v2"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
+)
+
+// A Table holds no Go pointers, and may be moved by copying its bytes. The
+// zero value is empty.
+type Table struct {
+	// directory is an array of 1<<depth segments. A segment of smaller depth
+	// is repeated in consecutive elements. At depth 0 it is only instead.
+	directory arena.Ref
+	only      segment
+	count     int
+	deepest   uint32 // Segments whose depth is the directory's.
+	depth     uint8
+}
+
+// Len returns the number of entries.
+func (t *Table) Len() int { return t.count }
+
+// Find returns the entry with the given name and position, or zero.
+func (t *Table) Find(pos Position, name []byte) entry.Entry {
+	if t.count == 0 {
+		return 0
+	}
+	seg := t.segmentAt(t.indexOf(pos))
+	f := seg.fragmentOf(pos)
+	for at := seg.seek(f); slotAt(at).holds(f); at += slotSize {
+		if e := slotAt(at).entry(); string(e.Name()) == string(name) {
+			return e
+		}
+	}
+	return 0
+}
+
+// Insert adds e, whose name has position pos and is not in the table.
+func (t *Table) Insert(a *arena.Arena, h Hasher, pos Position, e entry.Entry) {
+	for !t.owner(pos).insert(h, pos, e) {
+		t.makeRoom(a, h, pos)
+	}
+	t.count++
+}
+
+// Replace puts e in the place of old, which has the same name.
+func (t *Table) Replace(pos Position, old, e entry.Entry) {
+	seg := t.segmentAt(t.indexOf(pos))
+	*arena.At[slot](seg.locate(pos, old)) = makeSlot(seg.fragmentOf(pos), e)
+}
+
+// Remove takes out e, which has position pos.
+func (t *Table) Remove(a *arena.Arena, h Hasher, pos Position, e entry.Entry) {
+	seg := t.owner(pos)
+	seg.remove(pos, e)
+	if t.count--; t.count == 0 {
+		t.Free(a)
+	} else if seg.sparse() {
+		t.tighten(a, h, pos)
+	}
+}
+
+// Random returns an entry, each with the same chance. The table must not be empty.
+func (t *Table) Random() entry.Entry {
+	for {
+		i := rand.IntN(1 << t.depth)
+		seg := t.segmentAt(i)
+		if first, _ := t.spanOf(i); first != i {
+			continue
+		}
+		slots := seg.slots()
+		choices := len(slots)
+		if t.depth > 0 {
+			choices = max(choices, usualMaxSlots) // As if all segments were equally long.
+		}
+		if j := rand.IntN(choices); j < len(slots) && slots[j] != vacant {
+			return slots[j].entry()
+		}
+	}
+}
+
+// Free empties the table. It does not free the entries.
+func (t *Table) Free(a *arena.Arena) {
+	for seg := range t.segments {
+		a.Free(seg.block())
+	}
+	if t.depth > 0 {
+		a.Free(t.directory)
+	}
+	*t = Table{}
+}
+
+// FreeAll empties the table and frees the entries.
+func (t *Table) FreeAll(a *arena.Arena) {
+	for e := range t.All {
+		a.Free(arena.Ref(e))
+	}
+	t.Free(a)
+}
+
+// Clone returns a table of the same shape, with copies of the entries.
+func (t *Table) Clone(a *arena.Arena) Table {
+	clone := *t
+	if t.depth > 0 {
+		clone.directory = a.Clone(t.directory)
+	}
+	for i := 0; i < 1<<t.depth && t.count > 0; {
+		seg := *t.segmentAt(i)
+		seg.setBlock(a.Clone(seg.block()))
+		slots := seg.slots()
+		for j, s := range slots {
+			if s != vacant {
+				slots[j] = makeSlot(s.fragment(), entry.Entry(a.Clone(arena.Ref(s.entry()))))
+			}
+		}
+		i = clone.install(i, seg)
+	}
+	return clone
+}
+
+// Overhead returns the bytes that the table uses beyond its entries.
+func (t *Table) Overhead() (size int) {
+	for seg := range t.segments {
+		size += seg.block().Size()
+	}
+	if t.depth > 0 {
+		size += t.directory.Size()
+	}
+	return size
+}
