@@ -21,11 +21,9 @@ import (
 // oracleVersion is the Redis release whose behaviour Riffle follows.
 const oracleVersion = "8.8"
 
-// StartRedis runs the redis-server on PATH, with args and without
-// persistence, until the test ends. It returns the server's loopback address.
-//
-// Without Redis 8.8 the test is skipped, or fails if CI is set.
-func StartRedis(t testing.TB, args ...string) (addr string) {
+// RedisPath returns the path of the redis-server on PATH. If that is not
+// Redis 8.8, the test is skipped, or fails if CI is set.
+func RedisPath(t testing.TB) string {
 	t.Helper()
 	path, err := findRedis()
 	if err != nil {
@@ -34,6 +32,15 @@ func StartRedis(t testing.TB, args ...string) (addr string) {
 		}
 		t.Skip(err)
 	}
+	return path
+}
+
+// StartRedis runs the server that [RedisPath] finds, with args and without
+// persistence, until the test ends. It returns the server's loopback address.
+func StartRedis(t testing.TB, args ...string) (addr string) {
+	t.Helper()
+	path := RedisPath(t)
+	var err error
 	// Another process may take the chosen port before Redis binds it.
 	for range 3 {
 		if addr, err = launch(t, path, args); err == nil {

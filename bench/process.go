@@ -1,0 +1,101 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// cores says where the servers and the load generator run.
+type cores struct{ server, load unix.CPUSet }
+
+// divideCores moves this process to the first core that it may use, and
+// reserves the last for the servers.
+func divideCores() (cores, error) {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return cores{}, err
+	}
+	var ids []int
+	for id := 0; len(ids) < allowed.Count(); id++ {
+		if allowed.IsSet(id) {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) < 2 {
+		return cores{}, errors.New("two cores are needed: one for the servers and one for the load")
+	}
+	var c cores
+	c.load.Set(ids[0])
+	c.server.Set(ids[len(ids)-1])
+
+	threads, err := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		id, badName := strconv.Atoi(thread.Name())
+		err = errors.Join(err, badName, unix.SchedSetaffinity(id, &c.load))
+	}
+	return c, err
+}
+
+// start runs cmd on the servers' core. The child inherits that from the thread
+// that forks it, and so sizes its own threads for one core from the outset.
+func (c cores) start(cmd *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := unix.SchedSetaffinity(0, &c.server); err != nil {
+		return err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &c.load))
+}
+
+// A process is a pid, seen through the kernel's accounts.
+type process int
+
+// cpuTime returns the time that all the process's threads have spent running.
+func (p process) cpuTime() (time.Duration, error) {
+	clock := int32(^p<<3 | 2) // What clock_getcpuclockid(3) computes.
+	var t unix.Timespec
+	if err := unix.ClockGettime(clock, &t); err != nil {
+		return 0, fmt.Errorf("reading the CPU clock of process %d: %w", p, err)
+	}
+	return time.Duration(t.Nano()), nil
+}
+
+// settledCPUTime is cpuTime once the process has gone quiet, so that work it
+// puts off until after its replies is counted too.
+func (p process) settledCPUTime() (time.Duration, error) {
+	const step, limit = 5 * time.Millisecond, 3 * time.Second
+	previous, err := p.cpuTime()
+	for start := time.Now(); err == nil && time.Since(start) < limit; {
+		time.Sleep(step)
+		var now time.Duration
+		if now, err = p.cpuTime(); now-previous < step/20 {
+			return now, err
+		}
+		previous = now
+	}
+	return previous, err
+}
+
+func (p process) residentBytes() (int, error) {
+	// Unlike statm, this file is exact: the kernel walks the page tables for it.
+	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p))
+	if err != nil {
+		return 0, err
+	}
+	_, rss, _ := strings.Cut(string(rollup), "\nRss:")
+	var kib int
+	_, err = fmt.Sscan(rss, &kib)
+	return kib << 10, err
+}

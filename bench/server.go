@@ -1,0 +1,138 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"time"
+
+	"github.com/riffledb/riffle/internal/redistest"
+)
+
+// A server is a running program that holds one data set.
+type server struct {
+	process
+	port   int
+	resp3  bool
+	pool   *pool // The connections last used, if they are in good order.
+	loader tape
+	stop   func()
+
+	emptyResidentBytes int
+}
+
+// startServer runs a program in a directory of its own and loads it.
+func startServer(o *options, c cores, prog program, settings []string, loader tape) (*server, error) {
+	port, err := redistest.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "riffle-bench-")
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "no"}
+	cmd := exec.Command(prog.path, append(args, settings...)...)
+	var output bytes.Buffer
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+	if err := c.start(cmd); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // The output says more than the exit status.
+		close(exited)
+	}()
+
+	s := &server{process: process(cmd.Process.Pid), resp3: o.resp3, loader: loader}
+	s.port, _ = strconv.Atoi(port)
+	s.stop = func() {
+		s.hangUp()
+		_ = cmd.Process.Kill() // It may have exited already.
+		<-exited
+		os.RemoveAll(dir)
+	}
+	err = s.awaitReady(exited)
+	if err == nil {
+		s.emptyResidentBytes, err = s.residentBytes()
+	}
+	if err == nil {
+		err = s.load()
+	}
+	if err != nil {
+		s.stop()
+		if errors.Is(err, errExited) && len(settings) > 0 {
+			err = errUnsupported
+		}
+		return nil, fmt.Errorf("%w; the server's output ends %q", err, output.Bytes()[max(0, output.Len()-300):])
+	}
+	return s, nil
+}
+
+var errExited = errors.New("exited at start-up")
+
+func (s *server) awaitReady(exited <-chan struct{}) error {
+	for start := time.Now(); ; {
+		select {
+		case <-exited:
+			return errExited
+		case <-time.After(10 * time.Millisecond):
+		}
+		info, err := s.do("INFO", "server")
+		// The data on this port will be overwritten, so be sure whose it is.
+		if err == nil && !bytes.Contains(info, fmt.Appendf(nil, "process_id:%d\r\n", s.process)) {
+			return fmt.Errorf("INFO on port %d does not name process %d", s.port, s.process)
+		}
+		if err == nil || time.Since(start) > patience {
+			return err
+		}
+		s.hangUp()
+	}
+}
+
+func (s *server) load() error {
+	const connections = 4
+	p, err := s.connect(connections)
+	if err != nil {
+		return err
+	}
+	return new(traffic).play(p, s.loader.once())
+}
+
+// connect returns a pool of n connections that the server has accepted.
+func (s *server) connect(n int) (_ *pool, err error) {
+	if s.pool != nil && len(s.pool.conns) == n {
+		return s.pool, nil
+	}
+	s.hangUp()
+	if s.pool, err = dialPool(s.port, n); err != nil {
+		return nil, err
+	}
+	greeting := []string{"PING"}
+	if s.resp3 {
+		greeting = []string{"HELLO", "3"}
+	}
+	_, err = s.pool.do(n, greeting...)
+	return s.pool, err
+}
+
+func (s *server) do(args ...string) (reply []byte, err error) {
+	if s.pool == nil {
+		if _, err := s.connect(1); err != nil {
+			return nil, err
+		}
+	}
+	return s.pool.do(1, args...)
+}
+
+func (s *server) hangUp() {
+	if s.pool != nil {
+		s.pool.close()
+		s.pool = nil
+	}
+}
