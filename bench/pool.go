@@ -118,19 +118,17 @@ func (p *pool) drive(next func() *request, answered func(*conn) error) error {
 	return nil
 }
 
-// wait polls instead of sleeping. Waking a sleeping client is work that the
-// kernel would charge to the server.
 func (p *pool) wait() ([]unix.EpollEvent, error) {
-	for start := time.Now(); time.Since(start) < patience; {
-		n, err := unix.EpollWait(p.epoll, p.events, 0)
-		if n > 0 {
-			return p.events[:n], nil
-		}
-		if err != nil && !errors.Is(err, unix.EINTR) {
-			return nil, err
-		}
+	n, err := unix.EpollWait(p.epoll, p.events, int(patience.Milliseconds()))
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case n == 0:
+		return nil, fmt.Errorf("no reply for %v", patience)
 	}
-	return nil, fmt.Errorf("no reply for %v", patience)
+	return p.events[:n], nil
 }
 
 // do sends a command on the first n connections and returns the last reply,

@@ -8,6 +8,11 @@ import (
 	"strings"
 )
 
+const (
+	lineKinds  = "+-:,(#_"  // Types whose first line is all there is.
+	sizedKinds = "$=!*~>%|" // Types whose first line gives a length.
+)
+
 // A Reply is one RESP2 or RESP3 value.
 type Reply struct {
 	Kind  byte    // The type byte, such as '+', '$' or '%'.
@@ -94,14 +99,14 @@ func ReadReply(in *bufio.Reader) (Reply, error) {
 		return Reply{}, err
 	}
 	header, ok := strings.CutSuffix(line[1:], "\r\n")
-	if !ok || !strings.Contains("+-:,(#_$=!*~>%|", line[:1]) {
+	if !ok || !strings.ContainsRune(lineKinds+sizedKinds, rune(line[0])) {
 		return Reply{}, fmt.Errorf("malformed reply line %.80q", line)
 	}
 	r := Reply{Kind: line[0], Raw: line}
 	if r.IsNil() {
 		return r, nil
 	}
-	if strings.Contains("+-:,(#", line[:1]) {
+	if strings.ContainsRune(lineKinds, rune(r.Kind)) {
 		r.Text = header
 		return r, nil
 	}
