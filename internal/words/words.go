@@ -30,10 +30,7 @@ func Split(line []byte) ([][]byte, error) {
 	var words [][]byte
 	free := make([]byte, 0, len(line)) // Unquoting never lengthens a word.
 	for {
-		for len(line) > 0 && isBlank(line[0]) {
-			line = line[1:]
-		}
-		if len(line) == 0 {
+		if line = TrimBlanks(line); len(line) == 0 {
 			return words, nil
 		}
 		word, rest, err := appendWord(free, line)
@@ -43,6 +40,17 @@ func Split(line []byte) ([][]byte, error) {
 		words = append(words, word[:len(word):len(word)])
 		free, line = word[len(word):], rest
 	}
+}
+
+// Cut returns the word that line starts with, and the text after it.
+func Cut(line []byte) (word, rest []byte, err error) { return appendWord(nil, line) }
+
+// TrimBlanks returns line without the blanks that it starts with.
+func TrimBlanks(line []byte) []byte {
+	for len(line) > 0 && isBlank(line[0]) {
+		line = line[1:]
+	}
+	return line
 }
 
 func isBlank(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }

@@ -1,0 +1,193 @@
+// Package config reads redis.conf and redis-server's command line, and serves
+// CONFIG GET, SET and REWRITE.
+//
+// Every setting of Redis and Valkey is declared once, in table.go, so each can
+// be read, validated and reported as Redis would. What a setting then does is
+// one of three things:
+//
+//   - It is honoured: its value goes into a field of [Config].
+//   - It has no effect, and a value other than its default yields a notice.
+//   - It asks for a guard or a promise that Riffle cannot give, and is refused.
+//
+// Errors and notices name settings but never repeat their values, paths aside,
+// so that a password cannot reach a log even from a mistyped line.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/riffledb/riffle/internal/glob"
+)
+
+// A Config is an immutable snapshot of all settings. Get one from [Default] or
+// [Load], and derive others with [Config.With].
+type Config struct {
+	Port           int      // 0 turns TCP off.
+	Bind           []string // A leading '-' marks an address as optional; "*" and "::*" are wildcards.
+	UnixSocket     string
+	UnixSocketPerm fs.FileMode   // 0 leaves it to the umask.
+	TCPKeepalive   time.Duration // 0 turns probes off.
+	Timeout        time.Duration // How long a client may be idle; 0 is for ever.
+	ProtectedMode  bool
+	RequirePass    string
+	MaxClients     int
+	Databases      int
+	IOThreads      int // Event loops; 0 is one for each core.
+
+	Dir      string // Absolute. Other paths, if relative, start from here.
+	PidFile  string
+	LogFile  string // "" is standard output.
+	LogLevel slog.Level
+
+	ProtoMaxBulkLen        int64
+	ClientQueryBufferLimit int64
+	MaxMemory              int64 // 0 is no limit.
+	BusyReplyThreshold     time.Duration
+
+	HashMaxListpackEntries int
+	HashMaxListpackValue   int
+	SetMaxIntsetEntries    int
+	SetMaxListpackEntries  int
+	SetMaxListpackValue    int
+	ZsetMaxListpackEntries int
+	ZsetMaxListpackValue   int
+	ListMaxListpackSize    int
+	ScanExactCount         bool
+
+	RenamedCommands []Rename // In the order given.
+	File            string   // The absolute path of the configuration file, or "".
+
+	values   map[*setting]string // What has been set, in normal form.
+	startDir string              // The working directory when the settings were read.
+}
+
+// A Rename gives a command another name or, if To is empty, removes it.
+type Rename struct{ From, To string }
+
+// A Setting is a name and a value, as CONFIG GET and CONFIG SET spell them.
+type Setting struct{ Name, Value string }
+
+// Default returns the configuration of a server started without arguments.
+func Default() *Config {
+	dir, _ := os.Getwd() // Without one, paths stay relative, and fail when they are used.
+	return defaultIn(dir)
+}
+
+func defaultIn(dir string) *Config {
+	c := &Config{values: map[*setting]string{}, startDir: dir}
+	for _, s := range settings {
+		s.store(c, s.initial)
+	}
+	c.set(byName["dir"], dir)
+	return c
+}
+
+func (c *Config) value(s *setting) string {
+	if value, ok := c.values[s]; ok {
+		return value
+	}
+	return s.initial
+}
+
+func (c *Config) set(s *setting, normal string) {
+	c.values[s] = normal
+	s.store(c, normal)
+}
+
+// parseAndSet changes c, which must not have been shared yet.
+func (c *Config) parseAndSet(s *setting, value string) error {
+	if s.merge != nil {
+		value = s.merge(c.value(s), value)
+	}
+	normal, err := s.kind(value)
+	if err == nil {
+		c.set(s, normal)
+	}
+	return err
+}
+
+// Get serves CONFIG GET. It returns the settings with a name, current or old,
+// that matches any of the patterns.
+func (c *Config) Get(patterns ...string) []Setting {
+	var found []Setting
+	seen := map[string]bool{}
+	add := func(name string, s *setting) {
+		if key := strings.ToLower(name); !seen[key] {
+			seen[key] = true
+			found = append(found, Setting{name, c.value(s)})
+		}
+	}
+	for _, pattern := range patterns {
+		if s := lookup(pattern); s != nil {
+			add(pattern, s)
+			continue
+		}
+		if !strings.ContainsAny(pattern, "*?[") {
+			continue
+		}
+		for _, s := range settings {
+			for _, name := range s.names {
+				if !s.is(hidden) && glob.MatchFold(pattern, name) {
+					add(name, s)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// With serves CONFIG SET. It returns a copy of c with all the changes made, and
+// notices for the log; or else Redis's error text, without the "ERR ".
+func (c *Config) With(changes ...Setting) (next *Config, notices []string, err error) {
+	if err := checkNames(changes); err != nil {
+		return nil, nil, err
+	}
+	next = new(*c)
+	next.values = maps.Clone(c.values)
+	for _, change := range changes {
+		s := lookup(change.Name)
+		err := next.parseAndSet(s, change.Value)
+		if err == nil {
+			err = s.refusal(next.value(s))
+		}
+		if err != nil {
+			return nil, nil, setFailed(strings.ToLower(change.Name), err)
+		}
+		if value := next.value(s); value != c.value(s) && s.ignores(value) {
+			notices = append(notices, s.notice())
+		}
+	}
+	return next, notices, nil
+}
+
+// checkNames reports the first setting that CONFIG SET may not touch, whatever
+// the value.
+func checkNames(changes []Setting) error {
+	seen := map[string]bool{}
+	for _, change := range changes {
+		s, key := lookup(change.Name), strings.ToLower(change.Name)
+		switch {
+		case s == nil:
+			return fmt.Errorf("Unknown option or number of arguments for CONFIG SET - '%s'", change.Name)
+		case s.is(immutable):
+			return setFailed(change.Name, errors.New("can't set immutable config"))
+		case s.is(protected):
+			return setFailed(change.Name, errors.New("can't set protected config"))
+		case seen[key]:
+			return setFailed(change.Name, errors.New("duplicate parameter"))
+		}
+		seen[key] = true
+	}
+	return nil
+}
+
+func setFailed(name string, cause error) error {
+	return fmt.Errorf("CONFIG SET failed (possibly related to argument '%s') - %w", name, cause)
+}

@@ -1,0 +1,319 @@
+package config
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	maxInt32 = math.MaxInt32
+	maxInt64 = math.MaxInt64
+
+	maxDatabases = 1024
+
+	noUsers       = "Riffle has no users but the default one; protect that with requirepass"
+	noTLS         = "Riffle has no TLS"
+	noPersistence = "Riffle does not write its data to disk"
+)
+
+var (
+	evictionPolicy = oneOf("volatile-lru volatile-lfu volatile-random volatile-ttl volatile-lrm " +
+		"allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction")
+	oomMode = oneOf("no yes relative absolute").or("relative", "yes")
+)
+
+// settings declares every setting of Redis 8.8 and Valkey 9.1, and Riffle's own.
+// A row that is neither honoured nor refused has no effect; to honour it, give
+// it a field with [setting.in].
+var settings = []*setting{
+	// Honoured.
+	declare("port", port, "6379", immutable).in(func(c *Config) any { return &c.Port }),
+	declare("bind", addresses, "127.0.0.1 -::1", immutable, list).in(func(c *Config) any { return &c.Bind }),
+	declare("unixsocket", text, "", immutable).in(func(c *Config) any { return &c.UnixSocket }),
+	declare("unixsocketperm", permissions, "0", immutable).in(func(c *Config) any { return &c.UnixSocketPerm }),
+	declare("tcp-keepalive", natural32, "300").
+		in(func(c *Config) any { return duration{&c.TCPKeepalive, time.Second} }),
+	declare("timeout", natural32, "0").in(func(c *Config) any { return duration{&c.Timeout, time.Second} }),
+	declare("protected-mode", yesNo, "yes").in(func(c *Config) any { return &c.ProtectedMode }),
+	declare("requirepass", text, "").in(func(c *Config) any { return &c.RequirePass }),
+	declare("maxclients", integer(1, math.MaxUint32), "10000").in(func(c *Config) any { return &c.MaxClients }),
+	declare("databases", integer(1, maxDatabases), "16", immutable).in(func(c *Config) any { return &c.Databases }),
+	declare("io-threads", integer(0, 256), "0", immutable).in(func(c *Config) any { return &c.IOThreads }),
+	declare("dir", text, "", protected).mergedBy(resolve).in(func(c *Config) any { return &c.Dir }),
+	declare("pidfile", text, "", immutable).in(func(c *Config) any { return &c.PidFile }),
+	declare("logfile", text, "", immutable).in(func(c *Config) any { return &c.LogFile }),
+	declare("loglevel", oneOf("debug verbose notice warning nothing"), "notice").
+		in(func(c *Config) any { return &c.LogLevel }),
+	declare("proto-max-bulk-len", sizeFrom(1<<20), "536870912").in(func(c *Config) any { return &c.ProtoMaxBulkLen }),
+	declare("client-query-buffer-limit", sizeFrom(1<<20), "1073741824").
+		in(func(c *Config) any { return &c.ClientQueryBufferLimit }),
+	declare("maxmemory", size, "0").in(func(c *Config) any { return &c.MaxMemory }),
+	declare("busy-reply-threshold lua-time-limit", natural64, "5000").
+		in(func(c *Config) any { return duration{&c.BusyReplyThreshold, time.Millisecond} }),
+	declare("hash-max-listpack-entries hash-max-ziplist-entries", natural64, "512").
+		in(func(c *Config) any { return &c.HashMaxListpackEntries }),
+	declare("hash-max-listpack-value hash-max-ziplist-value", size, "64").
+		in(func(c *Config) any { return &c.HashMaxListpackValue }),
+	declare("set-max-intset-entries", natural64, "512").in(func(c *Config) any { return &c.SetMaxIntsetEntries }),
+	declare("set-max-listpack-entries", natural64, "128").in(func(c *Config) any { return &c.SetMaxListpackEntries }),
+	declare("set-max-listpack-value", natural64, "64").in(func(c *Config) any { return &c.SetMaxListpackValue }),
+	declare("zset-max-listpack-entries zset-max-ziplist-entries", natural64, "128").
+		in(func(c *Config) any { return &c.ZsetMaxListpackEntries }),
+	declare("zset-max-listpack-value zset-max-ziplist-value", size, "64").
+		in(func(c *Config) any { return &c.ZsetMaxListpackValue }),
+	declare("list-max-listpack-size list-max-ziplist-size", signed32, "-2").
+		in(func(c *Config) any { return &c.ListMaxListpackSize }),
+	declare("scan-exact-count", yesNo, "no").in(func(c *Config) any { return &c.ScanExactCount }),
+
+	// Refused, unless left at the default.
+	declare("aclfile", text, "", immutable).refusedAs(noUsers),
+	declare("tls-port", port, "0").refusedAs(noTLS),
+	declare("tls-replication", yesNo, "no").refusedAs(noTLS),
+	declare("tls-cluster", yesNo, "no").refusedAs(noTLS),
+	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
+	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
+	declare("appendonly", yesNo, "no").refusedAs(noPersistence),
+	declare("unixsocketgroup", text, "", immutable, hidden).refusedAs("Riffle cannot change the socket's group; run it in that group"),
+	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
+
+	// TLS and access control.
+	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels"),
+	declare("acllog-max-len", natural64, "128"),
+	declare("cluster-announce-tls-port", port, "0"),
+	declare("enable-debug-command", oneOf("no yes local"), "no", immutable),
+	declare("enable-module-command", oneOf("no yes local"), "no", immutable),
+	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable),
+	declare("lua-enable-deprecated-api", yesNo, "no", immutable, hidden).inValkey("lua-enable-insecure-api"),
+	declare("max-new-tls-connections-per-cycle", integer(1, 1000), "1"),
+	declare("tls-auth-clients", oneOf("no yes optional"), "yes"),
+	declare("tls-auth-clients-user", oneOf("CN off").or("URI", "URI"), "off"),
+	declare("tls-ca-cert-dir", text, ""),
+	declare("tls-ca-cert-file", text, ""),
+	declare("tls-cert-file", text, ""),
+	declare("tls-ciphers", text, ""),
+	declare("tls-ciphersuites", text, ""),
+	declare("tls-client-cert-file", text, ""),
+	declare("tls-client-key-file", text, ""),
+	declare("tls-client-key-file-pass", text, ""),
+	declare("tls-dh-params-file", text, ""),
+	declare("tls-key-file", text, ""),
+	declare("tls-key-file-pass", text, ""),
+	declare("tls-prefer-server-ciphers", yesNo, "no"),
+	declare("tls-protocols", text, ""),
+	declare("tls-session-cache-size", natural32, "20480"),
+	declare("tls-session-cache-timeout", natural32, "300"),
+	declare("tls-session-caching", yesNo, "yes"),
+
+	// Cluster.
+	declare("cluster-allow-pubsubshard-when-down", yesNo, "yes"),
+	declare("cluster-allow-reads-when-down", yesNo, "no"),
+	declare("cluster-allow-replica-migration", yesNo, "yes"),
+	declare("cluster-announce-bus-port", port, "0"),
+	declare("cluster-announce-hostname", hostname, ""),
+	declare("cluster-announce-human-nodename", nodeName, ""),
+	declare("cluster-announce-ip", hostOrIP, ""),
+	declare("cluster-announce-port", port, "0"),
+	declare("cluster-compatibility-sample-ratio", integer(0, 100), "0"),
+	declare("cluster-config-file", text, "nodes.conf", immutable),
+	declare("cluster-link-sendbuf-limit", size, "0"),
+	declare("cluster-migration-barrier", natural32, "1"),
+	declare("cluster-node-timeout", natural64, "15000"),
+	declare("cluster-ping-interval", natural64, "0", hidden),
+	declare("cluster-port", port, "0", immutable),
+	declare("cluster-preferred-endpoint-type", oneOf("ip hostname unknown-endpoint"), "ip"),
+	declare("cluster-replica-no-failover cluster-slave-no-failover", yesNo, "no"),
+	declare("cluster-replica-validity-factor cluster-slave-validity-factor", natural32, "10"),
+	declare("cluster-require-full-coverage", yesNo, "yes"),
+	declare("cluster-slot-migration-handoff-max-lag-bytes", size, "1048576"),
+	declare("cluster-slot-migration-max-archived-tasks", positive32, "32", hidden),
+	declare("cluster-slot-migration-sync-buffer-drain-timeout", natural64, "60000", hidden),
+	declare("cluster-slot-migration-write-pause-timeout", natural64, "10000"),
+	declare("cluster-slot-stats-enabled", someOf("no yes cpu net mem"), "no", list),
+
+	// Replication.
+	declare("masterauth", text, "").inValkey("primaryauth"),
+	declare("masteruser", text, "").inValkey("primaryuser"),
+	declare("min-replicas-max-lag min-slaves-max-lag", natural32, "10"),
+	declare("min-replicas-to-write min-slaves-to-write", natural32, "0"),
+	declare("propagation-error-behavior", oneOf("ignore panic panic-on-replicas"), "ignore"),
+	declare("repl-backlog-size", sizeFrom(1), "1048576"),
+	declare("repl-backlog-ttl", natural64, "3600"),
+	declare("repl-disable-tcp-nodelay", yesNo, "no"),
+	declare("repl-diskless-load", oneOf("disabled on-empty-db swapdb flushdb").or("flush-before-load", "flushdb"), "disabled"),
+	declare("repl-diskless-sync", yesNo, "yes"),
+	declare("repl-diskless-sync-delay", natural32, "5"),
+	declare("repl-diskless-sync-max-replicas", natural32, "0"),
+	declare("repl-ping-replica-period repl-ping-slave-period", positive32, "10"),
+	declare("repl-rdb-channel", yesNo, "yes", hidden),
+	declare("repl-timeout", positive32, "60"),
+	declare("replica-announce-ip slave-announce-ip", text, ""),
+	declare("replica-announce-port slave-announce-port", port, "0"),
+	declare("replica-announced", yesNo, "yes"),
+	declare("replica-full-sync-buffer-limit", size, "0"),
+	declare("replica-ignore-disk-write-errors", yesNo, "no"),
+	declare("replica-ignore-maxmemory slave-ignore-maxmemory", yesNo, "yes"),
+	declare("replica-lazy-flush slave-lazy-flush", yesNo, "no"),
+	declare("replica-priority slave-priority", natural32, "100"),
+	declare("replica-read-only slave-read-only", yesNo, "yes"),
+	declare("replica-serve-stale-data slave-serve-stale-data", yesNo, "yes"),
+
+	// Persistence.
+	declare("aof-disable-auto-gc", yesNo, "no", hidden),
+	declare("aof-load-corrupt-tail-max-size", natural64, "0"),
+	declare("aof-load-truncated", yesNo, "yes"),
+	declare("aof-rewrite-cpulist aof_rewrite_cpulist", text, "", immutable),
+	declare("aof-rewrite-incremental-fsync", yesNo, "yes"),
+	declare("aof-timestamp-enabled", yesNo, "no"),
+	declare("aof-use-rdb-preamble", yesNo, "yes"),
+	declare("appenddirname", baseName("appenddirname", "dirname"), "appendonlydir", immutable),
+	declare("appendfilename", baseName("appendfilename", "filename"), "appendonly.aof", immutable),
+	declare("appendfsync", oneOf("everysec always no"), "everysec"),
+	declare("auto-aof-rewrite-min-size", size, "67108864"),
+	declare("auto-aof-rewrite-percentage", natural32, "100"),
+	declare("bgsave-cpulist bgsave_cpulist", text, "", immutable),
+	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected),
+	declare("key-load-delay", signed32, "0", hidden),
+	declare("loading-process-events-interval-bytes", integer(1024, maxInt32), "524288", hidden),
+	declare("no-appendfsync-on-rewrite", yesNo, "no"),
+	declare("rdb-del-sync-files", yesNo, "no"),
+	declare("rdb-key-save-delay", signed32, "0", hidden),
+	declare("rdb-save-incremental-fsync", yesNo, "yes"),
+	declare("rdbchecksum", yesNo, "yes", immutable),
+	declare("rdbcompression", yesNo, "yes"),
+	declare("sanitize-dump-payload", oneOf("no yes clients"), "no"),
+	declare("save", savePoints, "3600 1 300 100 60 10000", list, accumulates).ignoredAs(noPersistence),
+	declare("shutdown-on-sigint", shutdownOptions, "default", list),
+	declare("shutdown-on-sigterm", shutdownOptions, "default", list),
+	declare("shutdown-timeout", natural32, "10"),
+	declare("stop-writes-on-bgsave-error", yesNo, "yes"),
+
+	// Memory and data types.
+	declare("active-defrag-cycle-max", integer(1, 99), "25"),
+	declare("active-defrag-cycle-min", integer(1, 99), "1"),
+	declare("active-defrag-ignore-bytes", sizeFrom(1), "104857600"),
+	declare("active-defrag-max-scan-fields", positive64, "1000"),
+	declare("active-defrag-threshold-lower", integer(0, 1000), "10"),
+	declare("active-defrag-threshold-upper", integer(0, 1000), "100"),
+	declare("active-expire-effort", integer(1, 10), "1"),
+	declare("activedefrag", yesNo, "no"),
+	declare("activerehashing", yesNo, "yes"),
+	declare("array-slice-size", integer(256, 65536).and(isPowerOfTwo, "array-slice-size must be a power of two"), "4096"),
+	declare("array-sparse-kmax", integer(0, 256), "10"),
+	declare("array-sparse-kmin", integer(0, 256), "5"),
+	declare("disable-thp", yesNo, "yes", immutable),
+	declare("hll-sparse-max-bytes", size, "3000"),
+	declare("jemalloc-bg-thread", yesNo, "yes"),
+	declare("lazyexpire-nested-arbitrary-keys", yesNo, "yes", hidden),
+	declare("lazyfree-lazy-eviction", yesNo, "no"),
+	declare("lazyfree-lazy-expire", yesNo, "no"),
+	declare("lazyfree-lazy-server-del", yesNo, "no"),
+	declare("lazyfree-lazy-user-del", yesNo, "no"),
+	declare("lazyfree-lazy-user-flush", yesNo, "no"),
+	declare("lfu-decay-time", natural32, "1"),
+	declare("lfu-log-factor", natural32, "10"),
+	declare("list-compress-depth", natural32, "0"),
+	declare("maxmemory-clients", sizeOrPercent, "0"),
+	declare("maxmemory-eviction-tenacity", integer(0, 100), "10"),
+	declare("maxmemory-policy", evictionPolicy, "noeviction").ignoredAs("Riffle evicts nothing, and refuses writes at maxmemory"),
+	declare("maxmemory-samples", integer(1, 64), "5"),
+	declare("stream-idmp-duration", integer(1, 86400), "100"),
+	declare("stream-idmp-maxsize", integer(1, 10000), "100"),
+	declare("stream-node-max-bytes", size, "4096"),
+	declare("stream-node-max-entries", natural64, "100"),
+	declare("vset-force-single-threaded-execution", yesNo, "no"),
+
+	// Logs, events and statistics.
+	declare("always-show-logo", yesNo, "no", immutable),
+	declare("crash-log-enabled", yesNo, "yes"),
+	declare("crash-memcheck-enabled", yesNo, "yes"),
+	declare("hide-user-data-from-log", yesNo, "no"),
+	declare("ignore-warnings", text, ""),
+	declare("key-memory-histograms", yesNo, "no"),
+	declare("latency-monitor-threshold", natural64, "0"),
+	declare("latency-tracking", yesNo, "yes"),
+	declare("latency-tracking-info-percentiles", percentiles, "50 99 99.9", list),
+	declare("notify-keyspace-events", eventClasses, ""),
+	declare("slowlog-entry-max-argc", integer(2, maxInt32), "32"),
+	declare("slowlog-entry-max-string-len", positive64, "128"),
+	declare("slowlog-log-slower-than", threshold, "10000").inValkey("commandlog-execution-slower-than"),
+	declare("slowlog-max-len", natural64, "128").inValkey("commandlog-slow-execution-max-len"),
+	declare("syslog-enabled", yesNo, "no", immutable),
+	declare("syslog-facility", oneOf("user local0 local1 local2 local3 local4 local5 local6 local7"), "local0", immutable),
+	declare("syslog-ident", text, "redis", immutable),
+	declare("tcp-backlog", natural32, "511", immutable),
+	declare("tracking-table-max-keys", natural64, "1000000"),
+	declare("watchdog-period", natural32, "0", hidden),
+
+	// The process and its connections.
+	declare("bind-source-addr", text, ""),
+	declare("bio-cpulist bio_cpulist", text, "", immutable),
+	declare("client-output-buffer-limit", bufferLimits, "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60", list).mergedBy(joinLists),
+	declare("daemonize", yesNo, "no", immutable).ignoredAs("Riffle stays in the foreground"),
+	declare("dynamic-hz", yesNo, "yes"),
+	declare("hz", clamped(1, 500), "10"),
+	declare("locale-collate", text, ""),
+	declare("lookahead", positive32, "16"),
+	declare("max-new-connections-per-cycle", integer(1, 1000), "10"),
+	declare("oom-score-adj", oomMode, "no"),
+	declare("oom-score-adj-values", oomScores, "0 200 800", list),
+	declare("prefetch-batch-max-size", integer(0, 128), "16", hidden),
+	declare("proc-title-template", titleTemplate, "{title} {listen-addr} {server-mode}"),
+	declare("server-cpulist server_cpulist", text, "", immutable),
+	declare("set-proc-title", yesNo, "yes", immutable),
+	declare("socket-mark-id", integer(0, math.MaxUint32), "0", immutable),
+	declare("supervised", oneOf("upstart systemd auto no"), "no", immutable).ignoredAs("Riffle sends no readiness signal"),
+	declare("use-exit-on-panic", yesNo, "no", hidden),
+
+	// Only in Valkey.
+	declare("active-defrag-cycle-us", integer(0, 100000), "500", hidden),
+	declare("availability-zone", text, "", hidden),
+	declare("cluster-announce-client-ipv4", ipAddress, "", hidden),
+	declare("cluster-announce-client-ipv6", ipAddress, "", hidden),
+	declare("cluster-announce-client-port", port, "0", hidden),
+	declare("cluster-announce-client-tls-port", port, "0", hidden),
+	declare("cluster-blacklist-ttl", natural64, "60", hidden),
+	declare("cluster-config-save-behavior", oneOf("sync best-effort"), "sync", hidden),
+	declare("cluster-databases", positive32, "1", immutable, hidden),
+	declare("cluster-manual-failover-timeout", positive32, "5000", hidden),
+	declare("cluster-message-gossip-perc", integer(1, 100), "10", hidden),
+	declare("cluster-slot-migration-log-max-len", natural64, "1000", hidden),
+	declare("commandlog-large-reply-max-len", natural64, "128", hidden),
+	declare("commandlog-large-request-max-len", natural64, "128", hidden),
+	declare("commandlog-reply-larger-than", threshold, "1048576", hidden),
+	declare("commandlog-request-larger-than", threshold, "1048576", hidden),
+	declare("debug-context", text, "", hidden),
+	declare("dual-channel-replication-enabled", yesNo, "no", hidden),
+	declare("enable-debug-assert", yesNo, "no", immutable, hidden),
+	declare("extended-redis-compatibility", yesNo, "no", hidden),
+	declare("hash-seed", text, "", immutable, hidden),
+	declare("import-mode", yesNo, "no", hidden),
+	declare("io-threads-always-active", yesNo, "no", hidden),
+	declare("log-format", oneOf("legacy logfmt json"), "legacy", hidden),
+	declare("log-timestamp-format", oneOf("legacy iso8601 milliseconds"), "legacy", hidden),
+	declare("min-io-threads-avoid-copy-reply", natural32, "7", hidden),
+	declare("min-string-size-avoid-copy-reply", natural32, "16384", hidden),
+	declare("min-string-size-avoid-copy-reply-threaded", natural32, "65536", hidden),
+	declare("mptcp", yesNo, "no", immutable, hidden),
+	declare("rdb-version-check", oneOf("strict relaxed"), "strict", hidden),
+	declare("rdma-bind", addresses, "", hidden, list),
+	declare("rdma-completion-vector", integer(-1, 1024), "-1", immutable, hidden),
+	declare("rdma-rx-size", integer(65536, 16777216), "1048576", immutable, hidden),
+	declare("repl-mptcp", yesNo, "no", immutable, hidden),
+	declare("slot-migration-max-failover-repl-bytes", size.or("-1", "-1"), "0", hidden),
+	declare("tls-auto-reload-interval", natural32, "0", hidden),
+}
+
+// refusedDirectives are not settings, and stop start-up whatever follows them.
+var refusedDirectives = map[string]string{
+	"user":       noUsers,
+	"loadmodule": "Riffle cannot load modules",
+	"sentinel":   "Riffle is not a Sentinel",
+}
+
+// retiredNames were settings once, and linger in files.
+var retiredNames = []string{
+	"aof-load-broken", "aof-load-broken-max-size", "events-per-io-thread", "glueoutputbuf", "gopher-enabled",
+	"hash-max-zipmap-entries", "hash-max-zipmap-value", "io-threads-do-reads", "list-max-ziplist-entries",
+	"list-max-ziplist-value", "lua-replicate-commands", "really-use-vm", "shareobjects", "shareobjectspoolsize",
+	"vm-enabled", "vm-max-memory", "vm-max-threads", "vm-page-size", "vm-pages", "vm-swap-file",
+}
