@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,6 +65,7 @@ type dataset struct {
 	settings []string // Server arguments.
 	size     int      // Items that one call of add stores, if more than one.
 	add      command  // Nil leaves the server empty.
+	lookup   string   // The command that finds an item in largeKey, if the items are there.
 }
 
 const (
@@ -79,7 +81,7 @@ var (
 	empty      = &dataset{}
 	plainKeys  = &dataset{add: set}
 	expiring   = &dataset{add: setEx}
-	largeSet   = &dataset{add: addMember("1")}
+	largeSet   = &dataset{lookup: "SISMEMBER", add: addMember("1")}
 	loggedKeys = &dataset{
 		// A rewrite would land in some servers' rounds and not in others'.
 		settings: []string{"--appendonly", "yes", "--appendfsync", "everysec", "--auto-aof-rewrite-percentage", "0"},
@@ -92,10 +94,10 @@ var (
 		doc := `{"id":` + strconv.Itoa(item) + `,"name":"` + g.value(item) + `","visits":0,"tags":["new","web"]}`
 		g.send("SET", g.key(item), doc).expect("OK")
 	}}
-	largeHash = &dataset{add: func(g *generator, item int) {
+	largeHash = &dataset{lookup: "HEXISTS", add: func(g *generator, item int) {
 		g.send("HSET", largeKey, g.key(item), g.value(item)).expect("1")
 	}}
-	largeSortedSet = &dataset{add: func(g *generator, item int) {
+	largeSortedSet = &dataset{lookup: "ZSCORE", add: func(g *generator, item int) {
 		g.send("ZADD", largeKey, score(g.ranking().rankOf[item]), g.key(item)).expect("1")
 	}}
 	smallHashes = collections("HSET", hashFields, func(g *generator, item int) []string {
@@ -133,5 +135,18 @@ func (d *dataset) loader(o *options) tape {
 	for i := range picks {
 		picks[i] = i
 	}
-	return newGenerator(o, picks).record(d.add, depth, false)
+	return append(newGenerator(o, picks).record(d.add, depth, false), d.finishResizing(o, len(picks)/2)...)
+}
+
+// finishResizing returns lookups for their side effect. Redis and Valkey grow
+// a table a step per access, and caught halfway they are larger and slower.
+func (d *dataset) finishResizing(o *options, steps int) tape {
+	const depth = 200
+	args := []string{"TTL", o.key(0)}
+	if d.lookup != "" {
+		args = []string{d.lookup, largeKey, o.key(0)}
+	}
+	lookup := func(g *generator, _ int) { g.send(args...).expectAny() }
+	lookups := newGenerator(o, make([]int, depth)).record(lookup, depth, false)
+	return slices.Repeat(lookups, steps/depth+1)
 }

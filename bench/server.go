@@ -96,8 +96,7 @@ func (s *server) awaitReady(exited <-chan struct{}) error {
 }
 
 func (s *server) load() error {
-	const connections = 4
-	p, err := s.connect(connections)
+	p, err := s.connect(1) // With more, the items would not arrive in one order.
 	if err != nil {
 		return err
 	}
