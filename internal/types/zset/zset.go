@@ -1,0 +1,172 @@
+// Package zset is the sorted set: a dict whose payloads are scores, with its
+// members ranked by score and then by name.
+//
+// A packed set keeps its entries in that order, so an index is a rank. A linked
+// set has an [ordered.Tree] at the end of its value, over the entries that the
+// dict's table owns. Every range, whether of scores or of names, is first
+// turned into a [Span] of ranks, and is then read or removed in one way.
+package zset
+
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/ordered"
+	"github.com/riffledb/riffle/internal/types/dict"
+)
+
+// A ZSet views an object as a sorted set. A missing object is an empty set,
+// and a set that becomes empty removes its object.
+type ZSet struct{ dict dict.Dict }
+
+// Of returns the sorted set that o holds.
+func Of(o *object.Object) ZSet { return ZSet{dict.Dict{Object: o}} }
+
+// Dict returns the set's entries, for reading. [Score] reads their payloads.
+func (z ZSet) Dict() dict.Dict { return z.dict }
+
+// Len returns the number of members.
+func (z ZSet) Len() int { return z.dict.Len() }
+
+func (z ZSet) tree() *ordered.Tree { return treeOf(z.dict.Value()) }
+
+func treeOf(value []byte) *ordered.Tree {
+	return arena.At[ordered.Tree](arena.RefOf(value[len(value)-arena.SizeOf[ordered.Tree]():]))
+}
+
+// Find returns the score of a member, if it is in the set.
+func (z ZSet) Find(member []byte) (score float64, found bool) {
+	if e := z.dict.Find(member).Entry; e != 0 {
+		return Score(e), true
+	}
+	return 0, false
+}
+
+// Rank returns the number of members before the one that a search found.
+func (z ZSet) Rank(at dict.Spot) int {
+	if z.dict.IsPacked() {
+		return at.Index
+	}
+	member, score := Split(at.Entry)
+	return z.tree().Rank(keyOf(score), member)
+}
+
+// Reserve unpacks the set at once if n members that are about to be put into it
+// could not all be packed. If the set is missing, at least one must follow.
+func (z ZSet) Reserve(n int) {
+	if n > z.dict.Limits.ZSetEntries && z.dict.IsPacked() {
+		z.unpack()
+	}
+}
+
+// Put gives member a score, which is not NaN. at is the outcome of a search for it.
+func (z ZSet) Put(at dict.Spot, member []byte, score float64) {
+	d := z.dict
+	switch {
+	case d.IsPacked():
+		z.putPacked(at, member, score)
+	case at.Entry == 0:
+		e, payload := d.Insert(at, member, scoreSize)
+		*scoreAt(payload) = score
+		z.tree().Insert(d.Arena, keyOf(score), e)
+	default:
+		_, payload := at.Entry.Split()
+		z.tree().Move(d.Arena, keyOf(*scoreAt(payload)), keyOf(score), at.Entry)
+		*scoreAt(payload) = score
+		d.MarkChanged()
+	}
+}
+
+func (z ZSet) putPacked(at dict.Spot, member []byte, score float64) {
+	d := z.dict
+	if at.Entry == 0 && !(z.packable(d.Len()+1, len(member)) && d.Room(len(member))) {
+		z.unpack()
+		z.Put(at, member, score)
+		return
+	}
+	rank := z.rankOf(keyOf(score), member)
+	var payload arena.Ref
+	if at.Entry == 0 {
+		at.Index = rank
+		_, payload = d.Insert(at, member, scoreSize)
+	} else {
+		if rank > at.Index {
+			rank-- // The member itself was counted.
+		}
+		_, payload = d.Move(at.Index, rank).Split()
+	}
+	*scoreAt(payload) = withoutNegativeZero(score) // As in Redis, a packed set has no negative zero.
+}
+
+func (z ZSet) packable(members, longest int) bool {
+	return members <= z.dict.Limits.ZSetEntries && longest <= z.dict.Limits.ZSetValue
+}
+
+func (z ZSet) unpack() {
+	z.dict.Unpack()
+	tree := z.addTree()
+	for e := range z.dict.All {
+		tree.Insert(z.dict.Arena, keyOf(Score(e)), e)
+	}
+}
+
+// addTree gives a linked dict an empty tree.
+func (z ZSet) addTree() *ordered.Tree {
+	z.dict.Resize(len(z.dict.Value()) + arena.SizeOf[ordered.Tree]())
+	*z.tree() = ordered.Tree{}
+	return z.tree()
+}
+
+// Delete removes the member that a search found.
+func (z ZSet) Delete(at dict.Spot) {
+	if !z.dict.IsPacked() {
+		z.tree().Remove(z.dict.Arena, keyOf(Score(at.Entry)), at.Entry)
+	}
+	z.dict.Delete(at)
+}
+
+// DeleteSpan removes the members in s.
+func (z ZSet) DeleteSpan(s Span) {
+	switch d := z.dict; {
+	case s.Len() == 0:
+	case s.Len() == d.Len():
+		z.Clear()
+	case d.IsPacked():
+		d.DeleteRange(s.From, s.To)
+	default:
+		z.Walk(s, false, func(e entry.Entry) bool {
+			d.Delete(d.Find(e.Name()))
+			return true
+		})
+		z.tree().RemoveRange(d.Arena, s.From, s.To)
+	}
+}
+
+// Clear removes every member.
+func (z ZSet) Clear() {
+	if !z.dict.IsPacked() {
+		Free(z.dict.Arena, z.dict.Value())
+	}
+	z.dict.Remove()
+}
+
+// Free frees the blocks that a value in the Linked form owns.
+func Free(a *arena.Arena, value []byte) {
+	treeOf(value).Free(a)
+	dict.Free(a, value)
+}
+
+// Unshare gives a bytewise copy of a value in the Linked form blocks of its own.
+func Unshare(env *object.Env, value []byte) {
+	dict.Unshare(env, value)
+	shared, own := *treeOf(value), treeOf(value)
+	*own = ordered.Tree{}
+	shared.Walk(0, shared.Len(), false, func(e entry.Entry) bool {
+		member, score := Split(e)
+		own.Insert(env.Arena, keyOf(score), dict.Lookup(env, value, member))
+		return true
+	})
+}
+
+// Count returns the number of members of a value in the Linked form.
+func Count(value []byte) int { return dict.Count(value) }
