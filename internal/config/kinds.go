@@ -175,6 +175,8 @@ var shutdownOptions = someOf("default save nosave now force", "safe", "failover"
 	func(options string) bool { return !strings.HasPrefix(options, "save nosave") },
 	"shutdown options SAVE and NOSAVE can't be used simultaneously")
 
+var directory = text.and(shorterThan(4096), "the path is too long")
+
 // baseName takes the name of a file or directory, without a path.
 func baseName(setting, noun string) kind {
 	return text.
@@ -201,7 +203,7 @@ var (
 	hostOrIP = text.and(shorterThan(46), "Hostnames for cluster-announce-ip must be less than 46 characters").
 			and(func(s string) bool { return isIP(s) || isHostname(s) }, notAHostname)
 	ipAddress = text.and(isIP, "argument must be an IP address").or("", "")
-	nodeName  = text.and(matches(`^[^\x00- \x7f!#$%&()*+,;<=>?@[\]^{|}~"'\\]*$`),
+	nodeName  = text.and(matches(`^[^\x00- \x7f!#$%&()*+,:;<=>?@[\]^{|}~"'\\]*$`),
 		"Announced human node name contained invalid character")
 	titleTemplate = text.and(
 		matches(`^([^{]|\{\{|\{(title|listen-addr|server-mode|config-file|port|tls-port|unixsocket)\})+$`),

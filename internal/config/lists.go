@@ -49,7 +49,7 @@ var addresses = text.and(func(value string) bool { return len(splitList(value)) 
 func primaryAddress(value string) (string, error) {
 	words := splitList(value)
 	switch {
-	case strings.EqualFold(value, "no one"):
+	case value == "", strings.EqualFold(value, "no one"):
 		return "", nil
 	case len(words) != 2:
 		return "", errArgumentCount

@@ -15,7 +15,7 @@ import (
 
 // Limits on a configuration with all that it includes.
 const (
-	maxText  = 16 << 20
+	maxText  = 4 << 20
 	maxFiles = 1000
 )
 

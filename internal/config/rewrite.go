@@ -44,6 +44,11 @@ func (c *Config) rewrite() error {
 			edit.set(s, value, onDisk.setBy[s])
 		}
 	}
+	for _, r := range c.RenamedCommands {
+		if !slices.Contains(onDisk.cfg.RenamedCommands, r) {
+			edit.added = append(edit.added, "rename-command "+words.Quote(r.From)+" "+words.Quote(r.To))
+		}
+	}
 	lineEnd := "\n"
 	if strings.Contains(text, "\r\n") {
 		lineEnd = "\r\n"

@@ -39,7 +39,7 @@ var settings = []*setting{
 	declare("maxclients", integer(1, math.MaxUint32), "10000").in(func(c *Config) any { return &c.MaxClients }),
 	declare("databases", integer(1, maxDatabases), "16", immutable).in(func(c *Config) any { return &c.Databases }),
 	declare("io-threads", integer(0, 256), "0", immutable).in(func(c *Config) any { return &c.IOThreads }),
-	declare("dir", text, "", protected).mergedBy(resolve).in(func(c *Config) any { return &c.Dir }),
+	declare("dir", directory, "", protected).mergedBy(resolve).in(func(c *Config) any { return &c.Dir }),
 	declare("pidfile", text, "", immutable).in(func(c *Config) any { return &c.PidFile }),
 	declare("logfile", text, "", immutable).in(func(c *Config) any { return &c.LogFile }),
 	declare("loglevel", oneOf("debug verbose notice warning nothing"), "notice").
@@ -73,13 +73,13 @@ var settings = []*setting{
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
 	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
 	declare("appendonly", yesNo, "no").refusedAs(noPersistence),
-	declare("unixsocketgroup", text, "", immutable, hidden).refusedAs("Riffle cannot change the socket's group; run it in that group"),
+	declare("unixsocketgroup", text, "", immutable, hidden).
+		refusedAs("Riffle cannot change the socket's group; run it in that group"),
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
 
 	// TLS and access control.
 	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels"),
 	declare("acllog-max-len", natural64, "128"),
-	declare("cluster-announce-tls-port", port, "0"),
 	declare("enable-debug-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-module-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable),
@@ -113,6 +113,7 @@ var settings = []*setting{
 	declare("cluster-announce-human-nodename", nodeName, ""),
 	declare("cluster-announce-ip", hostOrIP, ""),
 	declare("cluster-announce-port", port, "0"),
+	declare("cluster-announce-tls-port", port, "0"),
 	declare("cluster-compatibility-sample-ratio", integer(0, 100), "0"),
 	declare("cluster-config-file", text, "nodes.conf", immutable),
 	declare("cluster-link-sendbuf-limit", size, "0"),
