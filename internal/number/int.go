@@ -26,20 +26,25 @@ func ParseInt(b []byte) (int64, bool) {
 	if b[0] == '0' {
 		return 0, len(b) == 1 && !negative
 	}
-	var n uint64
-	for _, c := range b {
-		if !isDigit(c) {
-			return 0, false
-		}
-		n = n*10 + uint64(c-'0')
-	}
-	switch {
+	switch n, ok := parseDigits(b); {
+	case !ok:
 	case negative && n <= -math.MinInt64:
 		return -int64(n), true
 	case n <= math.MaxInt64:
 		return int64(n), true
 	}
 	return 0, false
+}
+
+// parseDigits parses at most maxDigits digits.
+func parseDigits(b []byte) (n uint64, ok bool) {
+	for _, c := range b {
+		if !isDigit(c) {
+			return 0, false
+		}
+		n = n*10 + uint64(c-'0')
+	}
+	return n, true
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

@@ -3,6 +3,7 @@ package number
 import (
 	"bytes"
 	"math/big"
+	"math/bits"
 )
 
 const (
@@ -110,7 +111,23 @@ func (l *literal) magnitude() wide {
 	case l.short && -maxDigits <= l.exp && l.exp < 0:
 		return quotient(l.value, pow10[-l.exp])
 	}
+	if w, ok := l.mixedMagnitude(); ok {
+		return w
+	}
 	return l.bigMagnitude()
+}
+
+// mixedMagnitude handles a decimal whose whole part and fraction each fit a
+// uint64. A counter soon looks like that: 1000 + 0.1 is 1000.09999999999999998.
+func (l *literal) mixedMagnitude() (w wide, ok bool) {
+	whole, fraction, _ := bytes.Cut(l.digits, []byte("."))
+	if l.hex || len(whole) > maxDigits || len(fraction) > maxDigits || l.exp != -int64(len(fraction)) {
+		return wide{}, false
+	}
+	hi, _ := parseDigits(whole)
+	numerator, _ := parseDigits(fraction)
+	lo, rem := bits.Div64(numerator, 0, pow10[len(fraction)])
+	return wide{hi, lo | min(rem, 1), -64}, hi > 1 // Otherwise there are too few bits to round.
 }
 
 func (l *literal) bigMagnitude() wide {

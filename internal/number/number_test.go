@@ -20,7 +20,7 @@ func TestAppendFloat(t *testing.T) {
 }
 
 func TestScoresAreStricterThanBounds(t *testing.T) {
-	for text, want := range map[string]float64{"": 0, " 1": 1, "2\x00x": 2, "1e999": math.Inf(1), "1e-999": 0} {
+	for text, want := range map[string]float64{"": 0, "  1": 1, "2\x00x": 2, "1e999": math.Inf(1), "1e-999": 0} {
 		if _, ok := ParseFloat([]byte(text)); ok {
 			t.Errorf("%q is taken as a score", text)
 		}
@@ -86,7 +86,7 @@ func TestExtendedCmp(t *testing.T) {
 
 func TestEverydayNumbersDoNotAllocate(t *testing.T) {
 	buf := make([]byte, 0, 64)
-	for _, s := range []string{"42", "-10.25", "0.30000000000000004", "1.5e10", "-inf", "word"} {
+	for _, s := range []string{"42", "-10.25", "0.30000000000000004", "1000.09999999999999998", "1.5e10", "-inf", "word"} {
 		text := []byte(s)
 		allocs := testing.AllocsPerRun(10, func() {
 			ParseInt(text)

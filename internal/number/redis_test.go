@@ -16,7 +16,7 @@ import (
 var oddTexts = []string{
 	"", " ", " 1", "\v1", "1 ", "1\x00", "\x00", "1\x002", "+1", "-0", "00", "01", "-", ".", "-.5", "5.", "1..", "1_0",
 	"1e", "1e+", "e5", "1E5", "+-1", "0x", "0x.", "0x.8", "0X1F", "0x1p", "0x1.8p-3", "0x1e2", "0xinf",
-	"inf", "+INF", "-Infinity", "infinit", "nan", "-NaN", "nan(1)", "0e999999999999999999999", "1e99999999999999999999",
+	"inf", "+INF", "-Infinity", "infi", "nan", "-NaN", "nan(1)", "0e999999999999999999999", "1e99999999999999999999",
 	"9223372036854775807", "9223372036854775808", "-9223372036854775808", "-9223372036854775809",
 	"18446744073709551615", "18446744073709551617", "4611686018427387904", "-4611686018427387904", "4611686018427388928",
 	"1.7976931348623158e308", "1.7976931348623159e308", "2.4e-324", "2.5e-324", "0x1p-1075", "0x1.1p-1075",
@@ -41,6 +41,7 @@ func sampleTexts(seed uint64, n int) []string {
 		func() string { return pick(digits, 21) },
 		func() string { return pick(digits, 5) + "." + pick(digits, 4) },
 		func() string { return pick(digits, 21) + "." + pick(digits, 21) },
+		func() string { return pick(digits, 2) + "." + fmt.Sprintf("%019d", r.Uint64N(1e19)) },
 		func() string { return pick("09", 3) + "." + pick("09", 25) },
 		func() string { return fmt.Sprint(pick(digits, 19), "e", r.IntN(70)-45) },
 		func() string { return fmt.Sprint(pick(digits, 30), "e", r.IntN(10_000)-5000) },
