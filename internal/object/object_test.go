@@ -1,0 +1,166 @@
+package object
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/arena/arenatest"
+	"github.com/riffledb/riffle/internal/table"
+)
+
+// A machine changes one key of a table, and a model of it alike.
+type machine struct {
+	env    Env
+	home   table.Table
+	key    []byte
+	object Object
+	serial byte
+
+	exists   bool
+	value    []byte
+	kind     Type
+	form     Form
+	deadline Deadline
+}
+
+var (
+	// Sizes cluster at the end of the short layout.
+	sizes     = rapid.OneOf(rapid.IntRange(0, 40), rapid.IntRange(shortMax-12, shortMax+12), rapid.IntRange(0, 70_000))
+	forms     = rapid.SampledFrom([]Form{Packed, Linked, Integers, Patched})
+	deadlines = rapid.SampledFrom([]Deadline{Never, Never, 1, 1 << 62})
+)
+
+func (m *machine) record() Record {
+	if e := m.home.Find(m.env.Hasher.Position(m.key), m.key); e != 0 {
+		return RecordAt(e)
+	}
+	return Record{}
+}
+
+func (m *machine) open() {
+	m.object.Open(&m.env, &m.home, m.env.Hasher.Position(m.key), m.key, m.record(), m.kind)
+}
+
+// write fills undefined bytes of the value, and returns a copy of them.
+func (m *machine) write(b []byte) []byte {
+	m.exists = true
+	m.serial++
+	for i := range b {
+		b[i] = byte(i%199) + m.serial
+	}
+	return slices.Clone(b)
+}
+
+func (m *machine) Reopen(t *rapid.T) {
+	if m.open(); m.object.Changed() {
+		t.Fatal("a key that was only opened counts as changed")
+	}
+}
+
+func (m *machine) Resize(t *rapid.T) {
+	size := sizes.Draw(t, "size")
+	keep := min(size, len(m.value))
+	m.value = append(m.value[:keep], m.write(m.object.Resize(size)[keep:])...)
+	if !m.object.Changed() {
+		t.Fatal("the change went unnoticed")
+	}
+}
+
+func (m *machine) Splice(t *rapid.T) {
+	from := rapid.IntRange(0, len(m.value)).Draw(t, "from")
+	to := rapid.IntRange(from, len(m.value)).Draw(t, "to")
+	m.value = slices.Replace(m.value, from, to, m.write(m.object.Splice(from, to, sizes.Draw(t, "size")))...)
+}
+
+func (m *machine) Reform(t *rapid.T) {
+	m.form = forms.Draw(t, "form")
+	m.value = m.write(m.object.Reform(m.form, sizes.Draw(t, "size")))
+}
+
+func (m *machine) Reset(t *rapid.T) {
+	m.kind = Type(rapid.IntRange(int(String), int(Hash)).Draw(t, "type"))
+	m.form, m.deadline = forms.Draw(t, "form"), deadlines.Draw(t, "deadline")
+	m.value = m.write(m.object.Reset(m.kind, m.form, sizes.Draw(t, "size"), m.deadline))
+}
+
+func (m *machine) SetForm(t *rapid.T) {
+	if m.exists {
+		m.form = forms.Draw(t, "form")
+		m.object.SetForm(m.form)
+	}
+}
+
+func (m *machine) SetDeadline(t *rapid.T) {
+	if !m.exists {
+		return
+	}
+	before := m.record()
+	m.deadline = deadlines.Draw(t, "deadline")
+	if m.object.SetDeadline(m.deadline); len(m.value) > shortMax && m.record() != before {
+		t.Fatal("a deadline moved a large value")
+	}
+}
+
+func (m *machine) Touch(t *rapid.T) {
+	if !m.exists {
+		return
+	}
+	m.env.Now = Clock(rapid.IntRange(0, ClockPeriod-1).Draw(t, "now"))
+	if m.record().Touch(m.env.Now); m.record().LastUsed() != m.env.Now {
+		t.Fatalf("LastUsed() = %d, want %d", m.record().LastUsed(), m.env.Now)
+	}
+}
+
+func (m *machine) Remove(*rapid.T) {
+	m.object.Remove()
+	m.exists, m.value, m.form, m.deadline = false, nil, Packed, Never
+}
+
+func (m *machine) Check(t *rapid.T) {
+	o, r := &m.object, m.record()
+	if o.Record() != r || r.Exists() != m.exists {
+		t.Fatalf("the object has record %v and the table %v; should exist: %v", o.Record(), r, m.exists)
+	}
+	type view interface {
+		Type() Type
+		Form() Form
+		Deadline() Deadline
+		Value() []byte
+	}
+	views := []view{o}
+	if m.exists {
+		views = append(views, r)
+	}
+	for _, v := range views {
+		if v.Type() != m.kind || v.Form() != m.form || v.Deadline() != m.deadline || !bytes.Equal(v.Value(), m.value) {
+			t.Fatalf("%T differs from the model", v)
+		}
+	}
+	if !m.exists {
+		return
+	}
+	block := arena.Ref(r.Entry)
+	if used := int(arena.RefOf(r.Value())-block) + len(m.value); used > block.Size() || block.Size() > arena.Fit(used*3/2) {
+		t.Fatalf("%d bytes lie in a block of %d", used, block.Size())
+	}
+	if guess := Guess(block); guess.Exists() && guess != r {
+		t.Fatalf("Guess() = %v, want %v", guess, r)
+	}
+	if want := m.deadline == 1; r.Expired(2) != want || r.Expired(1) {
+		t.Fatalf("Expired is wrong for deadline %d", m.deadline)
+	}
+}
+
+func TestAgainstModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		keyLength := rapid.SampledFrom([]int{0, 1, 16, 127, 128, 20_000}).Draw(t, "key length")
+		m := &machine{env: Env{Arena: arenatest.New(t)}, key: bytes.Repeat([]byte("k"), keyLength), kind: String}
+		m.open()
+		t.Repeat(rapid.StateMachineActions(m))
+		m.object.Remove()
+	})
+}
