@@ -10,18 +10,18 @@ import (
 // scoreSize is the length of an entry's payload.
 const scoreSize = 8
 
-func scoreAt(payload arena.Ref) *float64 { return arena.At[float64](payload) }
-
 // Split returns the member and the score that an entry holds.
 func Split(e entry.Entry) (member []byte, score float64) {
 	member, payload := e.Split()
-	return member, *scoreAt(payload)
+	return member, *arena.At[float64](payload)
 }
 
 // Score returns the score that an entry holds.
-func Score(e entry.Entry) float64 {
+func Score(e entry.Entry) float64 { return *scoreOf(e) }
+
+func scoreOf(e entry.Entry) *float64 {
 	_, payload := e.Split()
-	return *scoreAt(payload)
+	return arena.At[float64](payload)
 }
 
 // keyOf returns an integer that sorts as score does. Even infinity has a greater one after it.
@@ -32,11 +32,4 @@ func keyOf(score float64) uint64 {
 		return -bits // Which gives both zeros the same key.
 	}
 	return bits | sign
-}
-
-func withoutNegativeZero(score float64) float64 {
-	if score == 0 {
-		return 0
-	}
-	return score
 }

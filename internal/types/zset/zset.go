@@ -66,55 +66,61 @@ func (z ZSet) Put(at dict.Spot, member []byte, score float64) {
 	case d.IsPacked():
 		z.putPacked(at, member, score)
 	case at.Entry == 0:
-		e, payload := d.Insert(at, member, scoreSize)
-		*scoreAt(payload) = score
-		z.tree().Insert(d.Arena, keyOf(score), e)
+		z.tree().Insert(d.Arena, keyOf(score), z.insert(at, member, score))
 	default:
-		_, payload := at.Entry.Split()
-		z.tree().Move(d.Arena, keyOf(*scoreAt(payload)), keyOf(score), at.Entry)
-		*scoreAt(payload) = score
+		stored := scoreOf(at.Entry)
+		z.tree().Move(d.Arena, keyOf(*stored), keyOf(score), at.Entry)
+		*stored = score
 		d.MarkChanged()
 	}
 }
 
 func (z ZSet) putPacked(at dict.Spot, member []byte, score float64) {
-	d := z.dict
-	if at.Entry == 0 && !(z.packable(d.Len()+1, len(member)) && d.Room(len(member))) {
+	if at.Entry == 0 && !z.staysPacked(member) {
 		z.unpack()
 		z.Put(at, member, score)
 		return
 	}
+	if score == 0 {
+		score = 0 // As in Redis, a packed set has no negative zero.
+	}
 	rank := z.rankOf(keyOf(score), member)
-	var payload arena.Ref
 	if at.Entry == 0 {
 		at.Index = rank
-		_, payload = d.Insert(at, member, scoreSize)
-	} else {
-		if rank > at.Index {
-			rank-- // The member itself was counted.
-		}
-		_, payload = d.Move(at.Index, rank).Split()
+		z.insert(at, member, score)
+		return
 	}
-	*scoreAt(payload) = withoutNegativeZero(score) // As in Redis, a packed set has no negative zero.
+	if rank > at.Index {
+		rank-- // The member itself was counted.
+	}
+	*scoreOf(z.dict.Move(at.Index, rank)) = score
 }
 
-func (z ZSet) packable(members, longest int) bool {
-	return members <= z.dict.Limits.ZSetEntries && longest <= z.dict.Limits.ZSetValue
+func (z ZSet) staysPacked(added []byte) bool {
+	d := z.dict
+	return d.Len() < d.Limits.ZSetEntries && len(added) <= d.Limits.ZSetValue && d.Room(len(added))
+}
+
+// insert adds a member to the dict, but not to the tree.
+func (z ZSet) insert(at dict.Spot, member []byte, score float64) entry.Entry {
+	e, payload := z.dict.Insert(at, member, scoreSize)
+	*arena.At[float64](payload) = score
+	return e
 }
 
 func (z ZSet) unpack() {
 	z.dict.Unpack()
-	tree := z.addTree()
+	z.addTree()
+}
+
+// addTree ranks the members of a linked dict.
+func (z ZSet) addTree() {
+	z.dict.Resize(len(z.dict.Value()) + arena.SizeOf[ordered.Tree]())
+	tree := z.tree()
+	*tree = ordered.Tree{}
 	for e := range z.dict.All {
 		tree.Insert(z.dict.Arena, keyOf(Score(e)), e)
 	}
-}
-
-// addTree gives a linked dict an empty tree.
-func (z ZSet) addTree() *ordered.Tree {
-	z.dict.Resize(len(z.dict.Value()) + arena.SizeOf[ordered.Tree]())
-	*z.tree() = ordered.Tree{}
-	return z.tree()
 }
 
 // Delete removes the member that a search found.
