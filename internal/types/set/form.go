@@ -4,6 +4,7 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/dict"
 )
 
 // expect gives the set the form for count more members, of which first is one.
@@ -49,13 +50,38 @@ func (s Set) spellOut(form object.Form) {
 	s.become(built)
 }
 
+// rebuild gives a set the form that its members call for when they are added
+// one by one to an empty set: in the Integers form if start is that, else packed.
+func (s Set) rebuild(start object.Form) {
+	built := Of(object.New(s.Env, object.Set))
+	if start == object.Integers {
+		built.startIntegers()
+	}
+	for member := range s.All {
+		built.put(member)
+	}
+	s.become(built)
+}
+
 // become moves the value of built, which belongs to no table, into s, which
-// keeps its deadline. Blocks that s owned are the caller's to free.
+// keeps its deadline.
 func (s Set) become(built Set) {
 	if !built.Exists() {
-		s.Remove()
+		s.clear()
 		return
 	}
+	s.freeTable()
 	copy(s.Reform(built.Form(), len(built.Value())), built.Value())
 	s.Arena.Free(arena.Ref(built.Detach().Entry))
+}
+
+func (s Set) clear() {
+	s.freeTable()
+	s.Remove()
+}
+
+func (s Set) freeTable() {
+	if s.Form() == object.Linked {
+		dict.Free(s.Arena, s.Value())
+	}
 }

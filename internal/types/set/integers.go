@@ -87,6 +87,29 @@ func (s Set) integers() integers { return s.Value() }
 // startIntegers creates a missing set, which the caller must go on to fill.
 func (s Set) startIntegers() { s.Reform(object.Integers, 1)[0] = narrowest }
 
+// hasInteger is Has, for a set of any form.
+func (s Set) hasInteger(n int64) bool {
+	if !s.isIntegers() {
+		var room Digits
+		return s.Has(strconv.AppendInt(room[:0], n, 10))
+	}
+	_, found := s.integers().search(n)
+	return found
+}
+
+// yieldIntegers is All, for the members that are wanted.
+func (s Set) yieldIntegers(yield func(member []byte) bool, wanted func(n int64) bool) {
+	// Room on the stack would escape through yield.
+	room := s.Arena.Alloc(len(Digits{}))
+	defer s.Arena.Free(room)
+	v := s.integers()
+	for i := range v.len() {
+		if wanted(v.at(i)) && !yield(v.text(i, arena.At[Digits](room))) {
+			return
+		}
+	}
+}
+
 func (s Set) addInteger(n int64) bool {
 	i, found := s.integers().search(n)
 	if found {

@@ -73,15 +73,7 @@ func (s Set) All(yield func(member []byte) bool) {
 		}
 		return
 	}
-	// Room on the stack would escape through yield.
-	room := s.Arena.Alloc(len(Digits{}))
-	defer s.Arena.Free(room)
-	v := s.integers()
-	for i := range v.len() {
-		if !yield(v.text(i, arena.At[Digits](room))) {
-			return
-		}
-	}
+	s.yieldIntegers(yield, func(int64) bool { return true })
 }
 
 // Random returns a member of a set that exists, each with the same chance. It
@@ -103,6 +95,10 @@ func (s Set) Add(members ...[]byte) (added int) {
 		}
 		members = members[1:]
 	}
+	return added + s.putEach(members)
+}
+
+func (s Set) putEach(members [][]byte) (added int) {
 	s.Dict().FindEach(members, 1, func(i int, at dict.Spot) {
 		if s.putAt(at, members[i]) {
 			added++
@@ -136,7 +132,7 @@ func (s Set) putAt(at dict.Spot, member []byte) bool {
 		return false
 	}
 	d := s.Dict()
-	if d.IsPacked() && !(s.staysPacked(len(member)) && d.Room(len(member))) {
+	if d.IsPacked() && (!s.staysPacked(len(member)) || !d.Room(len(member))) {
 		d.Unpack()
 	}
 	d.Insert(at, member, 0)
@@ -165,4 +161,19 @@ func (s Set) Delete(members ...[]byte) (deleted int) {
 		}
 	}
 	return deleted
+}
+
+// Pop removes count random members, fewer than the set has, and visits each first.
+func (s Set) Pop(count int, visit func(member []byte)) {
+	room := s.Arena.Alloc(len(Digits{}))
+	defer s.Arena.Free(room)
+	for range count {
+		member := s.Random(arena.At[Digits](room))
+		visit(member)
+		s.Delete(member)
+	}
+	// Redis makes a new set of the members that stay, if they are this few.
+	if form := s.Form(); s.Len()*5 <= count && form != object.Packed {
+		s.rebuild(form)
+	}
 }

@@ -1,0 +1,162 @@
+package set
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/table"
+	"github.com/riffledb/riffle/internal/types/dict"
+)
+
+// Intersection yields the members that are in all of sets, which it reorders.
+func Intersection(sets []Set, yield func(member []byte) bool) {
+	slices.SortStableFunc(sets, func(a, b Set) int { return a.Len() - b.Len() })
+	sets[0].sift(sets[1:], true, yield)
+}
+
+// Difference yields the members that are in the first of sets and no other.
+func Difference(sets []Set, yield func(member []byte) bool) {
+	if worthSifting(sets) {
+		sets[0].sift(sets[1:], false, yield)
+		return
+	}
+	result := Of(object.New(sets[0].Env, object.Set))
+	result.FillDifference(sets)
+	result.All(yield)
+	result.clear()
+}
+
+// worthSifting reports whether looking up the first set's members in each
+// other set beats copying the first and deleting theirs. Redis's estimate is
+// used, as the choice shows in the form of a stored result.
+func worthSifting(sets []Set) bool {
+	lookups, total := 0, 0
+	for _, s := range sets {
+		if s.Exists() {
+			lookups += sets[0].Len()
+			total += s.Len()
+		}
+	}
+	return lookups/2 <= total
+}
+
+// FillIntersection makes s, which is missing, the [Intersection] of sets.
+func (s Set) FillIntersection(sets []Set) {
+	onlyIntegers := true
+	Intersection(sets, func(member []byte) bool {
+		if onlyIntegers {
+			_, onlyIntegers = number.ParseInt(member)
+		}
+		if !s.Exists() && sets[0].isIntegers() {
+			s.startIntegers()
+		}
+		s.put(member)
+		return true
+	})
+	if onlyIntegers && s.Exists() && !s.isIntegers() && s.Len() <= s.Limits.SetIntegers {
+		s.rebuild(object.Integers)
+	}
+}
+
+// FillUnion makes s, which is missing, the union of sets.
+func (s Set) FillUnion(sets []Set) {
+	largest := slices.MaxFunc(sets, func(a, b Set) int { return a.Len() - b.Len() })
+	// A table is copied faster than it is built.
+	copied := largest.Form() == object.Linked && largest.Len() > max(s.Limits.SetIntegers, s.Limits.SetEntries)
+	if copied {
+		copy(s.Reform(object.Linked, len(largest.Value())), largest.Value())
+		dict.Unshare(s.Env, s.Value())
+	}
+	for _, other := range sets {
+		if !copied || other.Record() != largest.Record() {
+			s.absorb(other)
+		}
+	}
+}
+
+// FillDifference makes s, which is missing, the [Difference] of sets.
+func (s Set) FillDifference(sets []Set) {
+	if worthSifting(sets) {
+		sets[0].sift(sets[1:], false, s.collect)
+		return
+	}
+	s.FillUnion(sets[:1])
+	for _, other := range sets[1:] {
+		for member := range other.All {
+			s.Delete(member)
+		}
+	}
+}
+
+// collect adds a member to a result, which starts in the Integers form.
+func (s Set) collect(member []byte) bool {
+	if !s.Exists() {
+		s.startIntegers()
+	}
+	s.put(member)
+	return true
+}
+
+func (s Set) absorb(other Set) {
+	if s.Form() != object.Linked || other.isIntegers() {
+		other.All(s.collect)
+		return
+	}
+	var b batch
+	for member := range other.All {
+		if b.add(member) {
+			s.putEach(b.take())
+		}
+	}
+	s.putEach(b.take())
+}
+
+// sift yields the members of s that all the others have, or that none has.
+func (s Set) sift(others []Set, have bool, yield func(member []byte) bool) {
+	if s.isIntegers() {
+		s.yieldIntegers(yield, func(n int64) bool {
+			return !slices.ContainsFunc(others, func(other Set) bool { return other.hasInteger(n) != have })
+		})
+		return
+	}
+	var b batch
+	for member := range s.All {
+		if b.add(member) && !siftBatch(b.take(), others, have, yield) {
+			return
+		}
+	}
+	siftBatch(b.take(), others, have, yield)
+}
+
+func siftBatch(members [][]byte, others []Set, have bool, yield func(member []byte) bool) bool {
+	for _, other := range others {
+		kept := 0
+		other.HasEach(members, func(i int, has bool) {
+			if has == have {
+				members[kept] = members[i]
+				kept++
+			}
+		})
+		members = members[:kept]
+	}
+	return !slices.ContainsFunc(members, func(member []byte) bool { return !yield(member) })
+}
+
+// A batch gathers the members of a dict, so that their lookups can overlap.
+type batch struct {
+	members [table.BatchSize][]byte
+	n       int
+}
+
+func (b *batch) add(member []byte) (full bool) {
+	b.members[b.n] = member
+	b.n++
+	return b.n == len(b.members)
+}
+
+func (b *batch) take() [][]byte {
+	n := b.n
+	b.n = 0
+	return b.members[:n]
+}
