@@ -99,14 +99,21 @@ func (n node) keysBelow(key uint64) int {
 	if n.width == 0 {
 		return 0
 	}
-	// A borrow takes the place of a jump, which would be mispredicted half the time.
-	i := 0
-	for left := n.width; left > 1; left -= left >> 1 {
-		_, below := bits.Sub64(n.at(i+left>>1).key(), key, 0)
-		i += left >> 1 & -int(below)
+	// A mask takes the place of a jump, which would be mispredicted half the time.
+	i, at := 0, n.block
+	for left := n.width; left > 1; {
+		half := left >> 1
+		step := half * n.stride
+		mask := -below(at+arena.Ref(step), key)
+		i, at, left = i+half&mask, at+arena.Ref(step&mask), left-half
 	}
-	_, below := bits.Sub64(n.at(i).key(), key, 0)
-	return i + int(below)
+	return i + below(at, key)
+}
+
+// below returns 1 if the key of the item at r is less than key, and otherwise 0.
+func below(r arena.Ref, key uint64) int {
+	_, borrow := bits.Sub64(arena.At[element](r).key(), key, 0)
+	return int(borrow)
 }
 
 // searchNames is search among the items low..high, whose keys tie. Each name
