@@ -9,23 +9,59 @@ import (
 	"github.com/riffledb/riffle/internal/types/dict"
 )
 
-// Intersection yields the members that are in all of sets, which it reorders.
-func Intersection(sets []Set, yield func(member []byte) bool) {
-	slices.SortStableFunc(sets, func(a, b Set) int { return a.Len() - b.Len() })
-	sets[0].sift(sets[1:], true, yield)
+// An Operation combines one or more sets. Its methods may reorder them.
+type Operation uint8
+
+// The result has the members that are in all the sets, in any, or in the first alone.
+const (
+	Intersection Operation = iota
+	Union
+	Difference
+)
+
+// Cost returns about how many members the operation goes through.
+func (op Operation) Cost(sets []Set) (members int) {
+	switch {
+	case op == Intersection:
+		return slices.MinFunc(sets, byLen).Len()
+	case op == Difference && worthSifting(sets):
+		return sets[0].Len()
+	}
+	for _, s := range sets {
+		members += s.Len()
+	}
+	return members
 }
 
-// Difference yields the members that are in the first of sets and no other.
-func Difference(sets []Set, yield func(member []byte) bool) {
-	if worthSifting(sets) {
+// Each yields the members of the result, each valid until the next.
+func (op Operation) Each(sets []Set, yield func(member []byte) bool) {
+	switch {
+	case op == Intersection:
+		slices.SortStableFunc(sets, byLen)
+		sets[0].sift(sets[1:], true, yield)
+	case op == Difference && worthSifting(sets):
 		sets[0].sift(sets[1:], false, yield)
-		return
+	default:
+		result := Of(object.New(sets[0].Env, object.Set))
+		op.Fill(result, sets)
+		result.All(yield)
+		result.clear()
 	}
-	result := Of(object.New(sets[0].Env, object.Set))
-	result.FillDifference(sets)
-	result.All(yield)
-	result.clear()
 }
+
+// Fill puts the result in a missing set, in the form that Redis would store.
+func (op Operation) Fill(result Set, sets []Set) {
+	switch op {
+	case Intersection:
+		result.fillIntersection(sets)
+	case Union:
+		result.fillUnion(sets)
+	case Difference:
+		result.fillDifference(sets)
+	}
+}
+
+func byLen(a, b Set) int { return a.Len() - b.Len() }
 
 // worthSifting reports whether looking up the first set's members in each
 // other set beats copying the first and deleting theirs. Redis's estimate is
@@ -41,10 +77,9 @@ func worthSifting(sets []Set) bool {
 	return lookups/2 <= total
 }
 
-// FillIntersection makes s, which is missing, the [Intersection] of sets.
-func (s Set) FillIntersection(sets []Set) {
+func (s Set) fillIntersection(sets []Set) {
 	onlyIntegers := true
-	Intersection(sets, func(member []byte) bool {
+	Intersection.Each(sets, func(member []byte) bool {
 		if onlyIntegers {
 			_, onlyIntegers = number.ParseInt(member)
 		}
@@ -59,9 +94,8 @@ func (s Set) FillIntersection(sets []Set) {
 	}
 }
 
-// FillUnion makes s, which is missing, the union of sets.
-func (s Set) FillUnion(sets []Set) {
-	largest := slices.MaxFunc(sets, func(a, b Set) int { return a.Len() - b.Len() })
+func (s Set) fillUnion(sets []Set) {
+	largest := slices.MaxFunc(sets, byLen)
 	// A table is copied faster than it is built.
 	copied := largest.Form() == object.Linked && largest.Len() > max(s.Limits.SetIntegers, s.Limits.SetEntries)
 	if copied {
@@ -75,13 +109,12 @@ func (s Set) FillUnion(sets []Set) {
 	}
 }
 
-// FillDifference makes s, which is missing, the [Difference] of sets.
-func (s Set) FillDifference(sets []Set) {
+func (s Set) fillDifference(sets []Set) {
 	if worthSifting(sets) {
 		sets[0].sift(sets[1:], false, s.collect)
 		return
 	}
-	s.FillUnion(sets[:1])
+	s.fillUnion(sets[:1])
 	for _, other := range sets[1:] {
 		for member := range other.All {
 			s.Delete(member)

@@ -8,8 +8,10 @@ package set
 
 import (
 	"math/rand/v2"
+	"strconv"
 
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
@@ -76,13 +78,38 @@ func (s Set) All(yield func(member []byte) bool) {
 	s.yieldIntegers(yield, func(int64) bool { return true })
 }
 
-// Random returns a member of a set that exists, each with the same chance. It
-// is valid until the set or room changes.
-func (s Set) Random(room *Digits) []byte {
-	if s.isIntegers() {
-		return s.integers().text(rand.IntN(s.Len()), room)
+// A Handle stands for a member until the set changes. It is the member itself
+// in the Integers form, and otherwise its entry.
+type Handle uint64
+
+// Handles yields the handle of every member, in the order of All.
+func (s Set) Handles(yield func(Handle) bool) {
+	if !s.isIntegers() {
+		s.Dict().All(func(e entry.Entry) bool { return yield(Handle(e)) })
+		return
 	}
-	return s.Dict().Random().Name()
+	v := s.integers()
+	for i := range v.len() {
+		if !yield(Handle(v.at(i))) {
+			return
+		}
+	}
+}
+
+// Random picks a member of a set that exists, each with the same chance.
+func (s Set) Random() Handle {
+	if s.isIntegers() {
+		return Handle(s.integers().at(rand.IntN(s.Len())))
+	}
+	return Handle(s.Dict().Random())
+}
+
+// Text returns a member, which is valid until the set or room changes.
+func (s Set) Text(h Handle, room *Digits) []byte {
+	if s.isIntegers() {
+		return strconv.AppendInt(room[:0], int64(h), 10)
+	}
+	return entry.Entry(h).Name()
 }
 
 // Add adds one or more members, and returns how many were new. Their number
@@ -163,12 +190,12 @@ func (s Set) Delete(members ...[]byte) (deleted int) {
 	return deleted
 }
 
-// Pop removes count random members, fewer than the set has, and visits each first.
+// Pop removes count random members, no more than the set has, and visits each first.
 func (s Set) Pop(count int, visit func(member []byte)) {
 	room := s.Arena.Alloc(len(Digits{}))
 	defer s.Arena.Free(room)
 	for range count {
-		member := s.Random(arena.At[Digits](room))
+		member := s.Text(s.Random(), arena.At[Digits](room))
 		visit(member)
 		s.Delete(member)
 	}

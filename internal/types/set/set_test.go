@@ -125,16 +125,12 @@ func TestAlgebra(t *testing.T) {
 		intersection := maps.Clone(union)
 		maps.DeleteFunc(intersection, func(member string, _ bool) bool { return holders[member] < len(sets) })
 		maps.DeleteFunc(difference, func(_ string, onlyInFirst bool) bool { return !onlyInFirst })
-		filled := func(fill func(Set, []Set)) Set {
-			s := newSet(t, env)
-			fill(s, slices.Clone(sets))
-			return s
+		for op, want := range []model{Intersection: intersection, Union: union, Difference: difference} {
+			result := newSet(t, env)
+			Operation(op).Fill(result, slices.Clone(sets))
+			want.checkSet(t, result)
+			want.check(t, func(yield func([]byte) bool) { Operation(op).Each(slices.Clone(sets), yield) })
 		}
-		union.checkSet(t, filled(Set.FillUnion))
-		difference.checkSet(t, filled(Set.FillDifference))
-		intersection.checkSet(t, filled(Set.FillIntersection))
-		difference.check(t, func(yield func([]byte) bool) { Difference(sets, yield) })
-		intersection.check(t, func(yield func([]byte) bool) { Intersection(sets, yield) })
 	})
 }
 
