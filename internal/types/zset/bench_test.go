@@ -27,7 +27,7 @@ func populate(b *testing.B, n int, score func() float64) (ZSet, nameList) {
 	env, heap := newEnv(b)
 	z, names := newSet(env), newNameList(n)
 	for i := range n {
-		put(z, names.at(i), score())
+		z.Set(names.at(i), score())
 	}
 	env.Arena.Publish()
 	b.Cleanup(func() {
@@ -45,7 +45,7 @@ func BenchmarkUpdate(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			z, names := populate(b, n, randomScore)
 			for i := 0; b.Loop(); i++ {
-				put(z, names.at(i), randomScore())
+				z.Set(names.at(i), randomScore())
 			}
 		})
 	}
@@ -68,7 +68,7 @@ func BenchmarkRank(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			z, names := populate(b, largeSize, score)
 			for i := 0; b.Loop(); i++ {
-				z.Rank(z.Dict().Find(names.at(i)))
+				z.Rank(z.Dict().Find(names.at(i)), false)
 			}
 		})
 	}

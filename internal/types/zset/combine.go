@@ -184,8 +184,7 @@ func (z ZSet) Pack() {
 	}
 	packed := Of(object.New(z.dict.Env, object.ZSet))
 	z.Walk(z.Whole(), false, func(e entry.Entry) bool {
-		member, score := Split(e)
-		packed.Put(packed.dict.Find(member), member, score)
+		packed.Set(Split(e))
 		return packed.dict.IsPacked()
 	})
 	if packed.dict.IsPacked() {

@@ -24,7 +24,7 @@ func drawInput(t *rapid.T, env *object.Env) (Input, model) {
 			m[member] = 1
 			set.Of(in.Object).Add([]byte(member))
 		} else {
-			put(Of(in.Object), []byte(member), m[member])
+			Of(in.Object).Set([]byte(member), m[member])
 		}
 	}
 	return in, m

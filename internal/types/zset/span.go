@@ -45,7 +45,8 @@ func (z ZSet) Walk(s Span, reverse bool, yield func(entry.Entry) bool) {
 	}
 }
 
-func (z ZSet) at(rank int) entry.Entry {
+// At returns the entry with the given rank, which must be below Len.
+func (z ZSet) At(rank int) entry.Entry {
 	if z.dict.IsPacked() {
 		return z.dict.At(rank)
 	}
@@ -105,7 +106,7 @@ func (z ZSet) ByName(low, high NameCut, reverse bool) Span {
 	if n == 0 {
 		return Span{}
 	}
-	first, last := z.at(0), z.at(n-1)
+	first, last := z.At(0), z.At(n-1)
 	switch key := keyOf(Score(first)); {
 	case !low.precedes(last) || high.precedes(first):
 		return Span{}
@@ -114,7 +115,7 @@ func (z ZSet) ByName(low, high NameCut, reverse bool) Span {
 	case z.dict.IsPacked():
 		return z.firstRun(low, high, reverse)
 	}
-	rankOf := func(c NameCut) int { return sort.Search(n, func(i int) bool { return c.precedes(z.at(i)) }) }
+	rankOf := func(c NameCut) int { return sort.Search(n, func(i int) bool { return c.precedes(z.At(i)) }) }
 	return spanOf(rankOf(low), rankOf(high))
 }
 
@@ -124,7 +125,7 @@ func (z ZSet) rankAmongEqual(key uint64, c NameCut) int {
 		return z.Len()
 	}
 	rank := z.rankOf(key, c.Name)
-	if c.After && rank < z.Len() && !c.precedes(z.at(rank)) {
+	if c.After && rank < z.Len() && !c.precedes(z.At(rank)) {
 		rank++
 	}
 	return rank

@@ -42,13 +42,18 @@ func (z ZSet) Find(member []byte) (score float64, found bool) {
 	return 0, false
 }
 
-// Rank returns the number of members before the one that a search found.
-func (z ZSet) Rank(at dict.Spot) int {
-	if z.dict.IsPacked() {
-		return at.Index
+// Rank returns the number of members before the one that a search found or,
+// if reverse is set, after it.
+func (z ZSet) Rank(at dict.Spot, reverse bool) int {
+	rank := at.Index
+	if !z.dict.IsPacked() {
+		member, score := Split(at.Entry)
+		rank = z.tree().Rank(keyOf(score), member)
 	}
-	member, score := Split(at.Entry)
-	return z.tree().Rank(keyOf(score), member)
+	if reverse {
+		return z.Len() - 1 - rank
+	}
+	return rank
 }
 
 // Reserve unpacks the set at once if n members that are about to be put into it
@@ -59,10 +64,14 @@ func (z ZSet) Reserve(n int) {
 	}
 }
 
-// Put gives member a score, which is not NaN. at is the outcome of a search for it.
-func (z ZSet) Put(at dict.Spot, member []byte, score float64) {
-	d := z.dict
-	switch {
+// Set gives member a score, which is not NaN.
+func (z ZSet) Set(member []byte, score float64) { z.Put(z.dict.Find(member), member, score) }
+
+// Put is like Set, after a search for member. It reports whether the set changed.
+func (z ZSet) Put(at dict.Spot, member []byte, score float64) bool {
+	switch d := z.dict; {
+	case at.Entry != 0 && Score(at.Entry) == score:
+		return false
 	case d.IsPacked():
 		z.putPacked(at, member, score)
 	case at.Entry == 0:
@@ -73,6 +82,7 @@ func (z ZSet) Put(at dict.Spot, member []byte, score float64) {
 		*stored = score
 		d.MarkChanged()
 	}
+	return true
 }
 
 func (z ZSet) putPacked(at dict.Spot, member []byte, score float64) {

@@ -26,8 +26,6 @@ func newEnv(t rapid.TB) (*object.Env, *arena.Heap) {
 
 func newSet(env *object.Env) ZSet { return Of(object.New(env, object.ZSet)) }
 
-func put(z ZSet, member []byte, score float64) { z.Put(z.Dict().Find(member), member, score) }
-
 // A model maps members to their scores.
 type model map[string]float64
 
@@ -58,8 +56,8 @@ func (m model) check(t *rapid.T, z ZSet) {
 	}
 	for rank, member := range ranked {
 		at := z.Dict().Find([]byte(member))
-		if Score(at.Entry) != m[member] || z.Rank(at) != rank {
-			t.Fatalf("%q has score %v and rank %d, want %v and %d", member, Score(at.Entry), z.Rank(at), m[member], rank)
+		if Score(at.Entry) != m[member] || z.Rank(at, false) != rank {
+			t.Fatalf("%q has score %v and rank %d, want %v and %d", member, Score(at.Entry), z.Rank(at, false), m[member], rank)
 		}
 	}
 }
@@ -98,7 +96,7 @@ func TestAgainstModel(t *testing.T) {
 		env.Limits = anyLimits.Draw(t, "limits")
 		z, m, packed := newSet(env), model{}, true
 		add := func(member string, score float64) {
-			put(z, []byte(member), score)
+			z.Set([]byte(member), score)
 			packed = packed || len(m) == 0
 			m[member] = score
 			packed = packed && len(m) <= env.Limits.ZSetEntries && len(member) <= env.Limits.ZSetValue
@@ -166,7 +164,7 @@ func TestByName(t *testing.T) {
 		step := float64(rapid.IntRange(0, 1).Draw(t, "step")) // Either way, rank order is name order.
 		for i, member := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(anyMember, rapid.ID).Draw(t, "members"))) {
 			m[member] = step * float64(i/2)
-			put(z, []byte(member), m[member])
+			z.Set([]byte(member), m[member])
 		}
 		for range 20 {
 			low, high, reverse := anyCut.Draw(t, "low"), anyCut.Draw(t, "high"), rapid.Bool().Draw(t, "reverse")
