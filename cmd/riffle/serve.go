@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/server"
+)
+
+// serve runs a server until a signal or a client stops it.
+func serve(args []string) error {
+	cfg, notices, err := config.Load(args, os.Stdin)
+	if err != nil {
+		return err
+	}
+	if err := os.Chdir(cfg.Dir); err != nil {
+		return err
+	}
+	var level slog.LevelVar
+	level.Set(cfg.LogLevel)
+	log, err := openLog(cfg.LogFile, &level)
+	if err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		log.Warn(notice)
+	}
+
+	interrupted, stopSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stopSignals()
+	listeners, err := server.Listen(cfg)
+	if err != nil {
+		return err
+	}
+	loops := reserveLoops(cfg.IOThreads)
+	s, err := server.Start(server.Options{
+		Config:       cfg,
+		Listeners:    listeners,
+		Loops:        loops,
+		Clock:        time.Now,
+		Log:          log,
+		Reconfigured: func(cfg *config.Config) { level.Set(cfg.LogLevel) },
+	})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	defer writePidFile(cfg.PidFile, log)()
+	var addresses []string
+	for _, l := range listeners {
+		addresses = append(addresses, l.Addr().String())
+	}
+	log.Info("Ready to accept connections", "version", command.Version, "addresses", addresses, "pid", os.Getpid())
+
+	select {
+	case <-interrupted.Done():
+	case <-s.ShutdownRequested():
+	}
+	stopSignals() // A second signal ends the process at once.
+	log.Info("Shutting down")
+	return nil
+}
+
+// reserveLoops returns the number of event loops to run. A busy loop never
+// gives up its processor, so it adds one for all the other goroutines.
+func reserveLoops(configured int) int {
+	cores := runtime.GOMAXPROCS(0)
+	if configured == 0 {
+		configured = cores
+	}
+	runtime.GOMAXPROCS(max(cores, configured+1))
+	return configured
+}
+
+func openLog(path string, level slog.Leveler) (*slog.Logger, error) {
+	var out io.Writer = os.Stdout
+	if path != "" {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+		if err != nil {
+			return nil, fmt.Errorf("logfile: %w", err)
+		}
+		out = file
+	}
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})), nil
+}
+
+// writePidFile returns a function that removes the file again. Failure is not
+// fatal, because the stock redis.conf names a place that only root can write to.
+func writePidFile(path string, log *slog.Logger) (remove func()) {
+	if path == "" {
+		return func() {}
+	}
+	if err := os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644); err != nil {
+		log.Warn("cannot write the pidfile", "cause", err)
+		return func() {}
+	}
+	return func() { os.Remove(path) }
+}

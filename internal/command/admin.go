@@ -1,0 +1,140 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+const administrative = Admin | NoScript | Loading | Stale
+
+var adminCommands = []Command{
+	{
+		Name: "CONFIG", Summary: "Read and change settings.", Arity: -2,
+		Subcommands: []Command{
+			{
+				Name: "GET", Syntax: "pattern [pattern ...]", Summary: "Return the settings whose names match.",
+				Arity: -3, Flags: administrative, Serve: serveConfigGet,
+			},
+			{
+				Name: "SET", Syntax: "name value [name value ...]", Summary: "Change settings, all or none.",
+				Arity: -4, Flags: administrative, Serve: serveConfigSet,
+			},
+			{
+				Name: "REWRITE", Summary: "Write the settings to the configuration file.",
+				Arity: 2, Flags: administrative, Serve: serveConfigRewrite,
+			},
+			{
+				Name: "RESETSTAT", Summary: "Set the counters of INFO to zero.",
+				Arity: 2, Flags: administrative, Serve: serveConfigResetStat,
+			},
+		},
+	},
+	{
+		Name: "TIME", Summary: "Return the server's time, in seconds and microseconds.",
+		Arity: 1, Flags: Loading | Stale | Fast, Serve: serveTime,
+	},
+	{
+		Name: "SHUTDOWN", Syntax: "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", Summary: "Stop the server.",
+		Arity: -1, Flags: administrative | NoMulti | AllowBusy, Serve: serveShutdown,
+	},
+}
+
+func serveConfigGet(s *Session, args resp.Args, w *resp.Writer) error {
+	var patterns []string
+	for _, arg := range args[2:] {
+		patterns = append(patterns, string(arg))
+	}
+	found := s.engine.Config().Get(patterns...)
+	w.Map(len(found))
+	for _, setting := range found {
+		w.BulkString(setting.Name)
+		w.BulkString(setting.Value)
+	}
+	return nil
+}
+
+func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
+	if len(args)%2 != 0 {
+		return errSyntax
+	}
+	var changes []config.Setting
+	for i := 2; i < len(args); i += 2 {
+		changes = append(changes, config.Setting{Name: string(args[i]), Value: string(args[i+1])})
+	}
+	e := s.engine
+	e.configMu.Lock()
+	defer e.configMu.Unlock()
+	next, notices, err := e.Config().With(changes...)
+	if err != nil {
+		return fmt.Errorf("ERR %w", err)
+	}
+	for _, notice := range notices {
+		e.Log().Warn(notice)
+	}
+	e.config.Store(next)
+	e.keyspace.SetLimits(limitsOf(next))
+	e.options.Reconfigured(next)
+	s.config, *s.tx.Limits() = next, limitsOf(next)
+	w.OK()
+	return nil
+}
+
+func serveConfigRewrite(s *Session, _ resp.Args, w *resp.Writer) error {
+	s.tx.Yield()
+	s.engine.configMu.Lock()
+	defer s.engine.configMu.Unlock()
+	if err := s.engine.Config().Rewrite(); err != nil {
+		return fmt.Errorf("ERR %w", err)
+	}
+	w.OK()
+	return nil
+}
+
+func serveConfigResetStat(s *Session, _ resp.Args, w *resp.Writer) error {
+	s.worker.Publish()
+	s.engine.counters.reset()
+	s.engine.keyspace.ResetStats()
+	w.OK()
+	return nil
+}
+
+func serveTime(s *Session, _ resp.Args, w *resp.Writer) error {
+	now := s.engine.options.Clock()
+	w.Array(2)
+	w.BulkInt(now.Unix())
+	w.BulkInt(int64(now.Nanosecond() / 1000))
+	return nil
+}
+
+var (
+	errNoShutdown = errors.New("ERR No shutdown in progress.")
+	errCannotSave = errors.New("ERR Riffle keeps data in memory only, so it cannot SAVE; use SHUTDOWN NOSAVE")
+)
+
+func serveShutdown(s *Session, args resp.Args, _ *resp.Writer) error {
+	given := map[string]bool{}
+	for _, arg := range args[1:] {
+		switch option := lowerASCII(string(arg)); option {
+		case "nosave", "save", "now", "force", "abort":
+			given[option] = true
+		default:
+			return errSyntax
+		}
+	}
+	switch busy := s.engine.keyspace.Busy(); {
+	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
+		return errSyntax
+	case given["abort"]:
+		return errNoShutdown
+	case busy != nil && !given["nosave"]:
+		return busy
+	case given["save"] && !given["force"]:
+		return errCannotSave
+	}
+	s.closing = true
+	s.engine.options.Shutdown()
+	return nil
+}

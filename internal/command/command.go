@@ -1,0 +1,116 @@
+// Package command is Redis's commands, and the sessions that run them.
+//
+// A command is declared once, as a [Command] in its family's file. Dispatch,
+// locking, prefetching, COMMAND and the reference page all come from that
+// declaration, and its one handler serves plain calls, MULTI and scripts.
+//
+// An [Engine] is what all clients share, a [Session] is one client's state,
+// and a [Worker] is the scratch space of whichever goroutine serves it. None
+// of them does any I/O: the server feeds bytes to [Session.Process].
+package command
+
+import (
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// A Command declares a command, or a subcommand of one.
+type Command struct {
+	Name string
+	// Syntax is the arguments in the usual notation: "key [NX|XX] value [value ...]".
+	Syntax  string
+	Summary string
+	// Arity counts the arguments, names included. -n means at least n.
+	Arity int
+	Keys  KeySpecs
+	// Member is the index of the first field or member that the command looks
+	// up in its first key, if there is one. It serves only to prefetch.
+	Member int
+	Flags  Flags
+	// Categories are the ACL categories that the group and flags do not imply.
+	Categories Categories
+
+	// A command has one handler, which writes its reply or returns an error
+	// whose text is the reply; anything written before an error is taken back.
+	// Run is for commands about data, and Serve for those that need the session.
+	Run   func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error
+	Serve func(s *Session, args resp.Args, w *resp.Writer) error
+	// Subcommands are chosen by the first argument. HELP is added to them.
+	Subcommands []Command
+
+	// The table fills these in.
+	group    *Group
+	fullName string // "get" or "config|get", as errors and COMMAND spell it.
+	children *index
+}
+
+// FullName returns the command's name as errors spell it: "get" or "config|get".
+func (c *Command) FullName() string { return c.fullName }
+
+// Is reports whether the command has any of the given flags.
+func (c *Command) Is(flags Flags) bool { return c.Flags&flags != 0 }
+
+func (c *Command) accepts(argCount int) bool {
+	return argCount == c.Arity || c.Arity < 0 && argCount >= -c.Arity
+}
+
+// A Group is a family of commands.
+type Group struct {
+	// Name is Redis's name for the group, and Title the reference page's.
+	Name, Title string
+	// Categories apply to each of its commands.
+	Categories Categories
+	Commands   []Command
+}
+
+// Flags say how a command behaves.
+type Flags uint32
+
+// These flags are Redis's, and COMMAND reports them.
+const (
+	Write Flags = 1 << iota
+	ReadOnly
+	DenyOOM
+	Admin
+	NoScript
+	Loading
+	Stale
+	SkipMonitor
+	SkipSlowlog
+	Fast
+	NoAuth
+	NoMandatoryKeys
+	NoMulti
+	AllowBusy
+
+	// Brief marks a command that, like a Fast one, is over in a moment.
+	Brief
+	// Immediate commands run at once inside MULTI, instead of being queued.
+	Immediate
+	// Global commands lock every shard.
+	Global
+	// Stepwise commands lock one shard at a time, by themselves.
+	Stepwise
+	// Roaming commands may touch keys that they did not declare.
+	Roaming
+)
+
+// Categories is a set of ACL categories.
+type Categories uint32
+
+// The categories that a declaration can name. Read, write, admin, fast and slow
+// follow from the flags.
+const (
+	AtKeyspace Categories = 1 << iota
+	AtSet
+	AtSortedSet
+	AtList
+	AtHash
+	AtString
+	AtDangerous
+	AtConnection
+	AtTransaction
+	AtScripting
+
+	collections = AtSet | AtSortedSet | AtList | AtHash
+)

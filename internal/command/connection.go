@@ -1,0 +1,187 @@
+package command
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
+
+var connectionCommands = []Command{
+	{
+		Name: "PING", Syntax: "[message]", Summary: "Answer PONG, or the message.",
+		Arity: -1, Flags: Fast, Serve: servePing,
+	},
+	{
+		Name: "ECHO", Syntax: "message", Summary: "Answer the message.",
+		Arity: 2, Flags: Loading | Stale | Fast, Serve: serveEcho,
+	},
+	{
+		Name: "SELECT", Syntax: "index", Summary: "Switch to another database.",
+		Arity: 2, Flags: Loading | Stale | Fast, Serve: serveSelect,
+	},
+	{
+		Name: "AUTH", Syntax: "[username] password", Summary: "Authenticate the connection.",
+		Arity: -2, Flags: handshake, Serve: serveAuth,
+	},
+	{
+		Name: "HELLO", Syntax: "[protover [AUTH username password] [SETNAME clientname]]",
+		Summary: "Choose the protocol, and describe the server.",
+		Arity:   -1, Flags: handshake, Serve: serveHello,
+	},
+	{
+		Name: "RESET", Summary: "Return the connection to its first state.",
+		Arity: 1, Flags: handshake | Immediate, Serve: serveReset,
+	},
+	{
+		Name: "QUIT", Summary: "Close the connection.",
+		Arity: -1, Flags: handshake | Immediate, Serve: serveQuit,
+	},
+}
+
+var (
+	errNoPassword = errors.New("ERR AUTH <password> called without any password configured for the default user. " +
+		"Are you sure your configuration is correct?")
+	errWrongPassword = errors.New("WRONGPASS invalid username-password pair or user is disabled.")
+	errProtocolText  = errors.New("ERR Protocol version is not an integer or out of range")
+	errNoProtocol    = errors.New("NOPROTO unsupported protocol version")
+	errHelloNoAuth   = errors.New("NOAUTH HELLO must be called with the client already authenticated, " +
+		"otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client " +
+		"and select the RESP protocol version at the same time")
+)
+
+const defaultUser = "default"
+
+func servePing(s *Session, args resp.Args, w *resp.Writer) error {
+	switch len(args) {
+	case 1:
+		w.Status("PONG")
+		return nil
+	case 2:
+		return serveEcho(s, args, w)
+	}
+	return errArity("ping")
+}
+
+func serveEcho(_ *Session, args resp.Args, w *resp.Writer) error {
+	w.Bulk(args[1])
+	return nil
+}
+
+func serveSelect(s *Session, args resp.Args, w *resp.Writer) error {
+	db, err := parseDB(args[1], s.tx.Databases())
+	if err != nil {
+		return err
+	}
+	s.Select(db)
+	w.OK()
+	return nil
+}
+
+func serveAuth(s *Session, args resp.Args, w *resp.Writer) error {
+	w.OK()
+	switch {
+	case len(args) > 3:
+		return errSyntax
+	case len(args) == 3:
+		return s.authenticate(args[1], args[2])
+	case s.config.RequirePass == "":
+		return errNoPassword
+	}
+	return s.authenticate([]byte(defaultUser), args[1])
+}
+
+func (s *Session) authenticate(user, password []byte) error {
+	// Comparing digests takes the same time whatever the lengths and contents.
+	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(s.config.RequirePass))
+	matches := s.config.RequirePass == "" || subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+	if string(user) != defaultUser || !matches {
+		return errWrongPassword
+	}
+	s.authenticated = true
+	return nil
+}
+
+func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
+	resp3 := w.RESP3
+	if len(args) > 1 {
+		version, ok := number.ParseInt(args[1])
+		if !ok {
+			return errProtocolText
+		}
+		if version != 2 && version != 3 {
+			return errNoProtocol
+		}
+		resp3 = version == 3
+	}
+	var credentials, name resp.Args
+	for rest := args[min(2, len(args)):]; len(rest) > 0; {
+		switch {
+		case is(rest[0], "auth") && len(rest) > 2:
+			credentials, rest = rest[1:3], rest[3:]
+		case is(rest[0], "setname") && len(rest) > 1:
+			if name, rest = rest[1:2], rest[2:]; !isLabel(name[0]) {
+				return errClientName
+			}
+		default:
+			return fmt.Errorf("ERR Syntax error in HELLO option '%s'", quotable(rest[0], len(rest[0])))
+		}
+	}
+	if credentials != nil {
+		if err := s.authenticate(credentials[0], credentials[1]); err != nil {
+			return err
+		}
+	}
+	if s.needsAuth() {
+		return errHelloNoAuth
+	}
+	if name != nil {
+		s.relabel().name = string(name[0])
+	}
+	w.RESP3 = resp3
+	s.writeGreeting(w)
+	return nil
+}
+
+func (s *Session) writeGreeting(w *resp.Writer) {
+	text := func(name, value string) { w.BulkString(name); w.BulkString(value) }
+	w.Map(8)
+	text("server", "redis")
+	text("version", RedisVersion)
+	w.BulkString("proto")
+	w.Int(protocolVersion(w.RESP3))
+	w.BulkString("id")
+	w.Int64(s.id)
+	text("mode", "standalone")
+	text("role", "master")
+	w.BulkString("modules")
+	w.Array(0)
+	text("riffle_version", Version)
+}
+
+func protocolVersion(resp3 bool) int {
+	if resp3 {
+		return 3
+	}
+	return 2
+}
+
+func serveReset(s *Session, _ resp.Args, w *resp.Writer) error {
+	s.endMulti()
+	s.Select(0)
+	s.relabel().name = ""
+	s.authenticated, w.RESP3 = s.config.RequirePass == "", false
+	w.Status("RESET")
+	return nil
+}
+
+func serveQuit(s *Session, _ resp.Args, w *resp.Writer) error {
+	s.closing = true
+	w.OK()
+	return nil
+}

@@ -1,0 +1,93 @@
+package command
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// Options are what an Engine needs from the server around it.
+type Options struct {
+	Config *config.Config
+	// Groups are the commands to serve.
+	Groups []Group
+	Clock  func() time.Time
+	Log    *slog.Logger
+	// Reconfigured is called after CONFIG SET, and Shutdown for SHUTDOWN.
+	// Neither may wait for a command to finish.
+	Reconfigured func(*config.Config)
+	Shutdown     func()
+}
+
+// An Engine is the data, commands and settings that a server's clients share.
+type Engine struct {
+	options  Options
+	keyspace *keyspace.Keyspace
+	table    *Table
+	clients  registry
+	facts    facts
+	counters counters
+	stopping atomic.Bool
+
+	config   atomic.Pointer[config.Config]
+	configMu sync.Mutex // Held to change or save the configuration.
+}
+
+// NewEngine returns an engine with empty databases.
+func NewEngine(options Options) (*Engine, error) {
+	cfg := options.Config
+	table, err := NewTable(options.Groups, cfg.RenamedCommands)
+	if err != nil {
+		return nil, err
+	}
+	ks, err := keyspace.New(cfg.Databases, limitsOf(cfg), options.Clock)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock())}
+	e.config.Store(cfg)
+	return e, nil
+}
+
+// Close frees the data. Every session and worker must be closed first.
+func (e *Engine) Close() { e.keyspace.Close() }
+
+// Config returns the settings as they are now.
+func (e *Engine) Config() *config.Config { return e.config.Load() }
+
+// Keyspace returns the engine's data.
+func (e *Engine) Keyspace() *keyspace.Keyspace { return e.keyspace }
+
+// Table returns the engine's commands.
+func (e *Engine) Table() *Table { return e.table }
+
+// Log returns the server's log.
+func (e *Engine) Log() *slog.Logger { return e.options.Log }
+
+// Tick does the engine's housekeeping. The server calls it several times a second.
+func (e *Engine) Tick() {
+	now := e.options.Clock()
+	e.counters.sample(now, e.keyspace.Used())
+	if timeout := e.Config().Timeout; timeout > 0 {
+		e.clients.dropIdle(now.Add(-timeout))
+	}
+}
+
+func limitsOf(cfg *config.Config) object.Limits {
+	return object.Limits{
+		HashEntries: cfg.HashMaxListpackEntries,
+		HashValue:   cfg.HashMaxListpackValue,
+		SetIntegers: cfg.SetMaxIntsetEntries,
+		SetEntries:  cfg.SetMaxListpackEntries,
+		SetValue:    cfg.SetMaxListpackValue,
+		ZSetEntries: cfg.ZsetMaxListpackEntries,
+		ZSetValue:   cfg.ZsetMaxListpackValue,
+		ListSize:    cfg.ListMaxListpackSize,
+		StringSize:  int(cfg.ProtoMaxBulkLen),
+	}
+}

@@ -1,0 +1,186 @@
+package command
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/process"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+const (
+	// Version is Riffle's own version.
+	Version = "0.1.0"
+	// RedisVersion is the version that clients are told, since they choose
+	// which commands to send by it.
+	RedisVersion = "8.8.0"
+)
+
+var infoCommands = []Command{{
+	Name: "INFO", Syntax: "[section [section ...]]", Summary: "Describe the server's state.",
+	Arity: -1, Flags: Loading | Stale | Global, Categories: AtDangerous, Serve: serveInfo,
+}}
+
+// facts are what stays the same while a server runs.
+type facts struct {
+	started time.Time
+	runID   string
+}
+
+func newFacts(now time.Time) facts {
+	var id [20]byte
+	rand.Read(id[:])
+	return facts{now, hex.EncodeToString(id[:])}
+}
+
+var infoSections = []struct {
+	title string
+	write func(*Session, *report)
+}{
+	{"Server", reportServer},
+	{"Clients", reportClients},
+	{"Memory", reportMemory},
+	{"Persistence", reportPersistence},
+	{"Stats", reportStats},
+	{"Replication", reportReplication},
+	{"CPU", reportCPU},
+	{"Modules", func(*Session, *report) {}},
+	{"Cluster", func(_ *Session, r *report) { r.field("cluster_enabled", 0) }},
+	{"Keyspace", reportKeyspace},
+}
+
+func serveInfo(s *Session, args resp.Args, w *resp.Writer) error {
+	asked := map[string]bool{"default": len(args) == 1}
+	for _, arg := range args[1:] {
+		asked[lowerASCII(string(arg))] = true
+	}
+	s.worker.Publish()
+	var r report
+	for _, section := range infoSections {
+		if asked["default"] || asked["all"] || asked["everything"] || asked[strings.ToLower(section.title)] {
+			r.section(section.title)
+			section.write(s, &r)
+		}
+	}
+	w.Verbatim(r.String())
+	return nil
+}
+
+// A report is the text of INFO.
+type report struct{ strings.Builder }
+
+func (r *report) section(title string) {
+	if r.Len() > 0 {
+		r.WriteString("\r\n")
+	}
+	r.WriteString("# " + title + "\r\n")
+}
+
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (r *report) field(name string, value any) {
+	r.WriteString(name + ":" + lineBreaks.Replace(fmt.Sprint(value)) + "\r\n")
+}
+
+// bytes writes a size twice: exactly, and for people.
+func (r *report) bytes(name string, n int64) {
+	r.field(name, n)
+	human, size := strconv.FormatInt(n, 10)+"B", float64(n)
+	for _, unit := range "KMGTP" {
+		if size /= 1024; size >= 1 {
+			human = fmt.Sprintf("%.2f%c", size, unit)
+		}
+	}
+	r.field(name+"_human", human)
+}
+
+func reportServer(s *Session, r *report) {
+	now := s.engine.options.Clock()
+	uptime := int64(now.Sub(s.engine.facts.started) / time.Second)
+	executable, _ := os.Executable() // Where the system cannot tell, the field is empty.
+	r.field("redis_version", RedisVersion)
+	r.field("riffle_version", Version)
+	r.field("redis_mode", "standalone")
+	r.field("os", runtime.GOOS+" "+runtime.GOARCH)
+	r.field("arch_bits", strconv.IntSize)
+	r.field("go_version", runtime.Version())
+	r.field("process_id", os.Getpid())
+	r.field("run_id", s.engine.facts.runID)
+	r.field("tcp_port", s.config.Port)
+	r.field("server_time_usec", now.UnixMicro())
+	r.field("uptime_in_seconds", uptime)
+	r.field("uptime_in_days", uptime/(24*60*60))
+	r.field("executable", executable)
+	r.field("config_file", s.config.File)
+}
+
+func reportClients(s *Session, r *report) {
+	r.field("connected_clients", s.engine.clients.count())
+	r.field("maxclients", s.config.MaxClients)
+	r.field("blocked_clients", 0)
+}
+
+func reportMemory(s *Session, r *report) {
+	used, resident := s.tx.Used(), process.ResidentBytes()
+	r.bytes("used_memory", used)
+	if resident > 0 {
+		r.bytes("used_memory_rss", resident)
+		r.field("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
+	}
+	r.bytes("used_memory_peak", s.engine.counters.peak(used))
+	r.bytes("maxmemory", s.config.MaxMemory)
+	r.field("maxmemory_policy", "noeviction")
+	r.field("mem_allocator", "riffle")
+}
+
+func reportPersistence(s *Session, r *report) {
+	r.field("loading", 0)
+	r.field("rdb_changes_since_last_save", s.engine.keyspace.Stats().Changes)
+	r.field("rdb_bgsave_in_progress", 0)
+	r.field("aof_enabled", 0)
+}
+
+func reportStats(s *Session, r *report) {
+	totals, rates := s.engine.counters.read()
+	keys := s.engine.keyspace.Stats()
+	r.field("total_connections_received", totals[connections])
+	r.field("total_commands_processed", totals[commands])
+	r.field("instantaneous_ops_per_sec", rates[commands])
+	r.field("total_net_input_bytes", totals[bytesIn])
+	r.field("total_net_output_bytes", totals[bytesOut])
+	r.field("instantaneous_input_kbps", fmt.Sprintf("%.2f", float64(rates[bytesIn])/1024))
+	r.field("instantaneous_output_kbps", fmt.Sprintf("%.2f", float64(rates[bytesOut])/1024))
+	r.field("rejected_connections", totals[rejected])
+	r.field("expired_keys", keys.Expired)
+	r.field("evicted_keys", 0)
+	r.field("keyspace_hits", keys.Hits)
+	r.field("keyspace_misses", keys.Misses)
+	r.field("total_error_replies", totals[errorReplies])
+	r.field("client_query_buffer_limit_disconnections", totals[queryLimitDrops])
+}
+
+func reportReplication(_ *Session, r *report) {
+	r.field("role", "master")
+	r.field("connected_slaves", 0)
+}
+
+func reportCPU(_ *Session, r *report) {
+	user, system := process.CPUTime()
+	r.field("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
+	r.field("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
+}
+
+func reportKeyspace(s *Session, r *report) {
+	for db := range s.tx.Databases() {
+		if c := s.tx.Census(db); c != (keyspace.Census{}) {
+			r.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d,subexpiry=0", c.Keys, c.Expiring, c.MeanTTL.Milliseconds()))
+		}
+	}
+}

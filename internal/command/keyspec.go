@@ -1,0 +1,69 @@
+package command
+
+import (
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// KeySpecs say which of a command's arguments are keys.
+type KeySpecs []KeySpec
+
+// A KeySpec describes one run of keys.
+type KeySpec struct {
+	// First is the index of the first key or, if Counted, of the number of keys.
+	First int
+	// Last is the index of the last key; -1 is the last argument.
+	Last    int
+	Step    int
+	Counted bool
+	Use     KeyUse
+}
+
+// KeyUse says what a command does to a key, in the terms of Redis's key specs.
+type KeyUse uint16
+
+// A use is one of the first four, and any of the rest.
+const (
+	RO KeyUse = 1 << iota // Only read.
+	RW                    // Read and written.
+	OW                    // Overwritten.
+	RM                    // Removed.
+	Access
+	Update
+	Insert
+	Delete
+	VariableFlags
+)
+
+// KeyAt declares a single key.
+func KeyAt(index int, use KeyUse) KeySpecs { return KeyRange(index, index, 1, use) }
+
+// KeyRange declares every step'th argument from first to last as a key.
+func KeyRange(first, last, step int, use KeyUse) KeySpecs {
+	return KeySpecs{{First: first, Last: last, Step: step, Use: use}}
+}
+
+// KeysCounted declares the keys that follow their number, step arguments apart.
+// If that number is bad there are none, so a handler must check it first.
+func KeysCounted(numberAt, step int, use KeyUse) KeySpecs {
+	return KeySpecs{{First: numberAt, Step: step, Counted: true, Use: use}}
+}
+
+// And joins two declarations.
+func (specs KeySpecs) And(more KeySpecs) KeySpecs { return append(specs, more...) }
+
+// span returns the indexes in args between which the keys lie.
+func (spec *KeySpec) span(args resp.Args) (first, end int) {
+	switch {
+	case spec.Counted:
+		first = spec.First + 1
+		n, ok := number.ParseInt(args[spec.First])
+		if !ok || n < 0 || n > int64((len(args)-first)/spec.Step) {
+			return first, first
+		}
+		return first, first + int(n)*spec.Step
+	case spec.Last < 0:
+		return spec.First, len(args) + spec.Last + 1
+	}
+	return spec.First, spec.Last + 1
+}

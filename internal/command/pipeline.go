@@ -1,0 +1,247 @@
+package command
+
+import (
+	"errors"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/table"
+)
+
+// A request is a command that has been parsed, and whose keys are expected.
+type request struct {
+	command  *Command // Nil if there is none that accepts args.
+	args     resp.Args
+	shards   keyspace.Shards
+	firstKey int // Among the transaction's expected keys.
+	end      int // Of the request in the input.
+}
+
+var (
+	errNoAuth     = errors.New("NOAUTH Authentication required.")
+	errNoMulti    = errors.New("ERR Command not allowed inside a transaction")
+	errQueryLimit = errors.New("ERR Protocol error: unprocessed input exceeds client-query-buffer-limit")
+	// ErrOOM is the reply to a command that may need memory beyond maxmemory.
+	ErrOOM = errors.New("OOM command not allowed when used memory > 'maxmemory'.")
+)
+
+// Process runs the complete requests at the start of in, and returns their
+// length. The next call's input must start with what this one left. It stops
+// early, and says so, once w holds more than limit bytes or a scan has used up
+// the client's share of time.
+//
+// Requests are taken a window at a time, so that the keys of all are fetched
+// from memory together before the first one runs.
+func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (consumed int, early bool) {
+	s.worker, s.tx, wk.session = wk, wk.tx, s
+	s.tx.Select(s.db)
+	s.config, s.spent = s.engine.Config(), false
+	s.closing = s.closing || s.killed.Load()
+	for early = s.mustStop(w, limit); !early && consumed < len(in); {
+		parsed, err := s.parseWindow(in, consumed)
+		if consumed, early = s.runWindow(w, limit, parsed); early {
+			s.parser.Reset()
+		} else if err != nil {
+			if !errors.Is(err, resp.ErrIncomplete) {
+				s.abandon(w, err)
+			}
+			break
+		}
+		if consumed < len(in) {
+			s.tx.Elapse()
+		}
+	}
+	s.unread = len(in) - consumed
+	if int64(s.unread+s.multi.size) > s.config.ClientQueryBufferLimit && !s.closing {
+		wk.tally[queryLimitDrops]++
+		s.abandon(w, errQueryLimit)
+	}
+	wk.tally[bytesIn] += int64(consumed)
+	s.noteActivity(wk)
+	s.show(w)
+	return consumed, early
+}
+
+func (s *Session) mustStop(w *resp.Writer, limit int) bool {
+	return w.Len() > limit || s.closing || s.spent
+}
+
+// parseWindow fills the worker's window from in[at:], and returns where it
+// stopped. The error is that of the next request, if it is bad or incomplete.
+func (s *Session) parseWindow(in []byte, at int) (end int, err error) {
+	wk := s.worker
+	args, window, size := wk.args[:0], wk.window[:0], table.BatchSize
+	s.tx.Forget(0)
+	s.parser.MaxBulk = int(s.config.ProtoMaxBulkLen)
+	if s.parser.Guest = s.needsAuth(); s.parser.Guest {
+		size = 1 // The request may be AUTH, which lifts the limits from the next.
+	}
+	for at < len(in) && len(window) < size && s.tx.Expected() < table.BatchSize {
+		first, length := len(args), 0
+		if args, length, err = s.parser.Parse(in[at:], args); err != nil {
+			break
+		}
+		if at += length; len(args) > first {
+			window = append(window, request{args: args[first:], end: at})
+			r := &window[len(window)-1]
+			if c, ok := s.engine.table.Resolve(r.args); ok {
+				r.command = c
+				s.expect(r)
+			}
+		}
+	}
+	wk.args, wk.window = args, window
+	return at, err
+}
+
+// expect announces the keys of r, and notes which shards it must lock.
+func (s *Session) expect(r *request) {
+	c, tx := r.command, s.tx
+	r.firstKey, r.shards = tx.Expected(), 0
+	for i := range c.Keys {
+		spec := &c.Keys[i]
+		for k, end := spec.span(r.args); k < end; k += spec.Step {
+			r.shards |= tx.Expect(r.args[k])
+			if c.Member > 0 {
+				tx.ExpectContents(&r.args[c.Member])
+			} else if c.Categories&collections != 0 {
+				tx.ExpectContents(nil)
+			}
+		}
+	}
+	if c.Is(Global) {
+		r.shards = keyspace.AllShards
+	}
+}
+
+// runWindow returns how far the input has been run: to parsed, unless it stopped early.
+func (s *Session) runWindow(w *resp.Writer, limit, parsed int) (end int, early bool) {
+	window := s.worker.window
+	s.tx.Focus(0)
+	for i := range window {
+		r := &window[i]
+		s.dispatch(r, w)
+		if s.mustStop(w, limit) {
+			return r.end, true
+		}
+	}
+	return parsed, false
+}
+
+func (s *Session) dispatch(r *request, w *resp.Writer) {
+	c := r.command
+	s.last = c
+	if err := s.admit(r); err != nil {
+		s.refuse(r, w, err)
+		return
+	}
+	if s.multi.open && !c.Is(Immediate) {
+		s.multi.add(r)
+		w.Status("QUEUED")
+		return
+	}
+	s.tx.Focus(r.firstKey)
+	if err := s.lock(c.Flags, r.shards); err != nil {
+		s.refuse(r, w, err)
+		return
+	}
+	if err := s.run(c, r.args, w); err != nil {
+		s.fail(w, err)
+	}
+	s.tx.Unlock()
+	if !c.Is(Fast|Brief) || len(r.args) > table.BatchSize {
+		s.tx.Elapse()
+	}
+}
+
+// admit says why r may not run or be queued, if it may not.
+func (s *Session) admit(r *request) error {
+	c := r.command
+	switch {
+	case c == nil:
+		return s.engine.table.refusal(r.args)
+	case s.needsAuth() && !c.Is(NoAuth):
+		return errNoAuth
+	case s.multi.open && c.Is(NoMulti):
+		return errNoMulti
+	case c.Is(DenyOOM) && s.OutOfMemory():
+		return ErrOOM
+	}
+	if err := s.engine.keyspace.Busy(); err != nil && !c.Is(AllowBusy) {
+		return err
+	}
+	return nil
+}
+
+// OutOfMemory reports whether the data has outgrown maxmemory.
+func (s *Session) OutOfMemory() bool {
+	return s.config.MaxMemory > 0 && s.tx.Used() > s.config.MaxMemory
+}
+
+func (s *Session) lock(flags Flags, shards keyspace.Shards) error {
+	if flags&Roaming != 0 {
+		return s.tx.Roam()
+	}
+	return s.tx.Lock(shards)
+}
+
+// run calls a handler. If that fails, nothing is left written.
+func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
+	mark := w.Len()
+	if c.Run != nil {
+		err = c.Run(s.tx, args, w)
+	} else {
+		err = c.Serve(s, args, w)
+	}
+	s.tx.Settle()
+	s.commands++
+	s.worker.tally[commands]++
+	if err != nil {
+		w.Truncate(mark)
+	}
+	return err
+}
+
+// Call runs a command on behalf of a Roaming one, which must have checked that
+// it is allowed. If the command fails, nothing is written.
+func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
+	r, outer, wasNested := request{command: c, args: args}, s.tx.Expected(), s.nested
+	if len(c.Keys) > 0 && c.Keys[0].Last != c.Keys[0].First {
+		s.expect(&r) // Several keys are worth prefetching.
+		s.tx.Focus(outer)
+	}
+	s.nested = true
+	err := s.run(c, args, w)
+	s.nested = wasNested
+	s.tx.Forget(outer)
+	return err
+}
+
+// refuse answers a request that did not run.
+func (s *Session) refuse(r *request, w *resp.Writer, err error) {
+	c, _ := s.engine.table.Resolve(r.args)
+	switch {
+	case c == nil && (is(r.args[0], "post") || is(r.args[0], "host:")):
+		// A web page can make a browser send commands in the body of a request.
+		s.engine.Log().Warn("dropped a client that spoke HTTP", "client", s.peer.Addr)
+		s.closing = true
+		return
+	case c != nil && c.fullName == "exec":
+		err = s.abortExec(err)
+	case s.multi.open:
+		s.multi.spoiled = true
+	}
+	s.fail(w, err)
+}
+
+func (s *Session) fail(w *resp.Writer, err error) {
+	s.worker.tally[errorReplies]++
+	w.Error(err.Error())
+}
+
+// abandon answers input that leaves the connection unusable.
+func (s *Session) abandon(w *resp.Writer, err error) {
+	s.engine.Log().Debug("dropped a client", "client", s.peer.Addr, "cause", err)
+	s.fail(w, err)
+	s.closing = true
+}

@@ -1,0 +1,145 @@
+package command
+
+import (
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// A Peer is the connection behind a session.
+type Peer struct {
+	Addr, LocalAddr string
+	FD              int // The file descriptor, or -1.
+	// Local is true for a loopback address or a Unix socket.
+	Local, Unix bool
+	// Hangup breaks the connection. It may be called from any goroutine, more
+	// than once, and after the session is closed.
+	Hangup func()
+}
+
+// A Session is the state of one client. One goroutine at a time may use it.
+type Session struct {
+	engine *Engine
+	id     int64
+	peer   Peer
+	opened time.Time
+	parser resp.Parser
+
+	// These are valid during Process.
+	worker *Worker
+	tx     *keyspace.Tx
+	config *config.Config
+
+	profile
+	authenticated bool
+	multi         multi
+	watch         keyspace.Watch
+	// nested is set while a MULTI block or a script runs its commands.
+	nested bool
+	// closing means that nothing more is to be run, only replies to be sent.
+	closing bool
+	// spent means that the client has had its share of this turn of the loop.
+	spent bool
+
+	// Other clients reach these.
+	killed     atomic.Bool
+	lastActive atomic.Int64 // In Unix milliseconds.
+	shownMu    sync.Mutex
+	shown      profile
+}
+
+// working is the lastActive of a client whose command is taking long.
+const working = math.MaxInt64
+
+// A profile is what CLIENT LIST shows of a session.
+type profile struct {
+	*labels
+	last            *Command
+	db              int
+	queued, watched int // queued is -1 outside MULTI.
+	unread          int
+	commands        int64
+	resp3           bool
+}
+
+// labels are never changed once a profile points to them.
+type labels struct{ name, libName, libVersion string }
+
+var (
+	errTooManyClients = errors.New("ERR max number of clients reached")
+	errProtectedMode  = errors.New("DENIED Riffle is running in protected mode: it has no password, " +
+		"so it accepts connections only from the loopback interface. Set one with requirepass, or, " +
+		"if nobody untrusted can reach this port, run CONFIG SET protected-mode no from the server's own host")
+)
+
+// NewSession admits a client, or returns the error that it is to be sent.
+func (e *Engine) NewSession(peer Peer) (*Session, error) {
+	cfg := e.Config()
+	s := &Session{engine: e, peer: peer, opened: e.options.Clock(), authenticated: cfg.RequirePass == ""}
+	s.profile = profile{labels: new(labels), queued: -1}
+	s.shown = s.profile
+	s.lastActive.Store(s.opened.UnixMilli())
+	var err error
+	switch {
+	case cfg.ProtectedMode && cfg.RequirePass == "" && !peer.Local:
+		err = errProtectedMode
+	case !e.clients.add(s, cfg.MaxClients):
+		err = errTooManyClients
+	default:
+		e.counters.add(&tally{connections: 1})
+		return s, nil
+	}
+	e.counters.add(&tally{rejected: 1})
+	return nil, err
+}
+
+// Close ends the session.
+func (s *Session) Close() {
+	s.engine.keyspace.Unwatch(&s.watch)
+	s.engine.clients.remove(s)
+}
+
+// Closing reports whether the connection is to be closed once its replies are sent.
+func (s *Session) Closing() bool { return s.closing }
+
+// Engine returns the engine that the session belongs to.
+func (s *Session) Engine() *Engine { return s.engine }
+
+// Tx returns the transaction of the command that is running.
+func (s *Session) Tx() *keyspace.Tx { return s.tx }
+
+// Select switches the session to another database.
+func (s *Session) Select(db int) {
+	s.db = db
+	s.tx.Select(db)
+}
+
+func (s *Session) needsAuth() bool { return !s.authenticated && s.config.RequirePass != "" }
+
+func (s *Session) kill() {
+	s.killed.Store(true)
+	s.peer.Hangup()
+}
+
+func (s *Session) noteActivity(wk *Worker) {
+	if now := int64(wk.tx.Now()); s.lastActive.Load() != now {
+		s.lastActive.Store(now)
+	}
+}
+
+// show brings what other clients see of the session up to date.
+func (s *Session) show(w *resp.Writer) {
+	s.queued, s.watched, s.resp3 = -1, s.watch.Len(), w.RESP3
+	if s.multi.open {
+		s.queued = len(s.multi.queue)
+	}
+	s.shownMu.Lock()
+	s.shown = s.profile
+	s.shownMu.Unlock()
+}

@@ -1,0 +1,168 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// Groups returns the commands that this package implements.
+func Groups() []Group {
+	return []Group{
+		{"string", "Strings", AtString, stringCommands},
+		{"hash", "Hashes", AtHash, hashCommands},
+		{"set", "Sets", AtSet, setCommands},
+		{"sorted-set", "Sorted sets", AtSortedSet, zsetCommands},
+		{"list", "Lists", AtList, listCommands},
+		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, expireCommands, scanCommands)},
+		{"hash", "Hashes", AtHash, []Command{hscanCommand}},
+		{"set", "Sets", AtSet, []Command{sscanCommand}},
+		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand}},
+		{"transactions", "Transactions", AtTransaction, multiCommands},
+		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
+		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, infoCommands, introspectCommands)},
+	}
+}
+
+// A Table finds commands by name.
+type Table struct{ names index }
+
+// NewTable returns a table of the groups' commands, with the renames applied.
+func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
+	t := new(Table)
+	for _, group := range groups {
+		for _, c := range group.Commands {
+			t.names.add(c.Name, declare(c, &group, ""))
+		}
+	}
+	for _, r := range renames {
+		c := t.names.remove(r.From)
+		switch {
+		case c == nil:
+			// Hardened configurations list commands that Riffle lacks, and that
+			// nobody can therefore call.
+			if r.To != "" {
+				return nil, fmt.Errorf("rename-command: there is no command %q", r.From)
+			}
+		case t.names.find([]byte(r.To)) != nil:
+			return nil, fmt.Errorf("rename-command: the new name of %q is taken", r.From)
+		case r.To != "":
+			t.names.add(r.To, c)
+		}
+	}
+	return t, nil
+}
+
+func declare(c Command, group *Group, prefix string) *Command {
+	c.group, c.fullName = group, prefix+strings.ToLower(c.Name)
+	c.Categories |= group.Categories
+	if len(c.Subcommands) > 0 {
+		c.children = new(index)
+		for _, sub := range append(slices.Clip(c.Subcommands), helpCommand(&c)) {
+			sub.Categories |= c.Categories
+			c.children.add(sub.Name, declare(sub, group, c.fullName+"|"))
+		}
+	}
+	return &c
+}
+
+func helpCommand(parent *Command) Command {
+	return Command{
+		Name: "HELP", Summary: "Describe the subcommands.", Arity: 2, Flags: Loading | Stale,
+		Serve: func(_ *Session, _ resp.Args, w *resp.Writer) error {
+			subs := parent.children.all()
+			w.Array(1 + 2*len(subs))
+			w.Status(parent.Name + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
+			for _, sub := range subs {
+				w.Status(strings.TrimSpace(sub.Name + " " + sub.Syntax))
+				w.Status("    " + sub.Summary)
+			}
+			return nil
+		},
+	}
+}
+
+// Resolve returns the command or subcommand that args call, which may be
+// rubbish. It returns nil if there is none, and ok if the arity fits too.
+func (t *Table) Resolve(args resp.Args) (c *Command, ok bool) {
+	c = t.names.find(args[0])
+	if c != nil && c.children != nil && len(args) > 1 {
+		c = c.children.find(args[1])
+	}
+	return c, c != nil && c.accepts(len(args))
+}
+
+// refusal explains why Resolve did not accept args.
+func (t *Table) refusal(args resp.Args) error {
+	const mostQuoted = 128
+	if c, _ := t.Resolve(args); c != nil {
+		return errArity(c.fullName)
+	}
+	if t.names.find(args[0]) != nil {
+		return fmt.Errorf("ERR unknown subcommand '%s'. Try %s HELP.", quotable(args[1], mostQuoted), strings.ToUpper(string(args[0])))
+	}
+	text := "ERR unknown command '" + quotable(args[0], mostQuoted) + "'"
+	if len(args) > 1 {
+		var quoted string
+		for i := 1; i < len(args) && len(quoted) < mostQuoted; i++ {
+			quoted += "'" + quotable(args[i], mostQuoted-len(quoted)) + "' "
+		}
+		text += ", with args beginning with: " + quoted
+	}
+	return errors.New(text)
+}
+
+// An index is a small hash table that ignores ASCII case. Go's map would need
+// the name copied and lowered first, which costs more than a GET does.
+type index struct {
+	buckets [256][]named
+}
+
+type named struct {
+	name    string // In lower case.
+	command *Command
+}
+
+func (x *index) bucket(name []byte) *[]named {
+	const lower = 0x20
+	n := len(name)
+	if n == 0 {
+		return &x.buckets[0]
+	}
+	return &x.buckets[(name[0]|lower)*31+(name[n/2]|lower)*11+(name[n-1]|lower)*3+byte(n)*41]
+}
+
+func (x *index) find(name []byte) *Command {
+	for _, entry := range *x.bucket(name) {
+		if is(name, entry.name) {
+			return entry.command
+		}
+	}
+	return nil
+}
+
+func (x *index) add(name string, c *Command) {
+	bucket := x.bucket([]byte(name))
+	*bucket = append(*bucket, named{lowerASCII(name), c})
+}
+
+func (x *index) remove(name string) *Command {
+	c, bucket := x.find([]byte(name)), x.bucket([]byte(name))
+	*bucket = slices.DeleteFunc(*bucket, func(entry named) bool { return entry.command == c })
+	return c
+}
+
+// all returns the commands in the order of their names.
+func (x *index) all() (commands []*Command) {
+	for _, bucket := range x.buckets {
+		for _, entry := range bucket {
+			commands = append(commands, entry.command)
+		}
+	}
+	slices.SortFunc(commands, func(a, b *Command) int { return strings.Compare(a.fullName, b.fullName) })
+	return commands
+}

@@ -1,0 +1,52 @@
+package command
+
+import (
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// A Worker is the scratch space of a goroutine that serves sessions.
+type Worker struct {
+	engine *Engine
+	tx     *keyspace.Tx
+	// session is the one being served.
+	session *Session
+	window  []request
+	args    resp.Args // The arguments of the window's requests.
+	tally   tally
+}
+
+// NewWorker returns a worker that calls yield, from within [Session.Process],
+// before a command does something that may take long.
+func (e *Engine) NewWorker(yield func()) *Worker {
+	wk := &Worker{engine: e}
+	wk.tx = e.keyspace.NewTx(func() {
+		wk.session.lastActive.Store(working)
+		yield()
+	})
+	return wk
+}
+
+// Refresh takes up the present time. Call it between receiving bytes and
+// processing them; once is enough for all that were received together.
+func (wk *Worker) Refresh() { wk.tx.Refresh() }
+
+// CountSent notes bytes that were sent to s.
+func (wk *Worker) CountSent(s *Session, n int) {
+	wk.tally[bytesOut] += int64(n)
+	s.noteActivity(wk)
+}
+
+// Publish adds what the worker has counted to the server's totals.
+func (wk *Worker) Publish() {
+	wk.tx.Publish()
+	wk.engine.counters.add(&wk.tally)
+}
+
+// Trim publishes, and gives up the memory that the worker keeps for reuse. A
+// worker must be trimmed before it is dropped.
+func (wk *Worker) Trim() {
+	wk.Publish()
+	wk.tx.Trim()
+	wk.session, wk.window, wk.args = nil, nil, nil
+}

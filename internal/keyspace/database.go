@@ -1,0 +1,91 @@
+package keyspace
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"time"
+
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// The methods in this file need every shard.
+
+// A Census describes the keys of a database. It counts keys that have expired
+// but have yet to be deleted.
+type Census struct {
+	Keys, Expiring int
+	// MeanTTL is the time left to the expiring keys, to the nearest second or so.
+	MeanTTL time.Duration
+}
+
+// Census counts the keys of a database.
+func (tx *Tx) Census(db int) (c Census) {
+	tx.hold(AllShards)
+	var seconds int64
+	for i := range tx.ks.databases[db] {
+		p := &tx.ks.databases[db][i]
+		c.Keys += p.keys.Len()
+		c.Expiring += int(p.deadlines.count)
+		seconds += p.deadlines.sumSeconds
+	}
+	if c.Expiring > 0 {
+		c.MeanTTL = time.Duration(max(0, seconds/int64(c.Expiring)-int64(tx.Now())/1000)) * time.Second
+	}
+	return c
+}
+
+// RandomKey returns a key of the selected database, each with the same chance.
+func (tx *Tx) RandomKey() (key []byte, found bool) {
+	for size := tx.Census(tx.dbNum).Keys; size > 0; size-- {
+		shard := 0
+		for n := rand.IntN(size); n >= tx.db[shard].keys.Len(); shard++ {
+			n -= tx.db[shard].keys.Len()
+		}
+		r := object.RecordAt(tx.db[shard].keys.Random())
+		if !r.Expired(tx.Now()) {
+			return r.Entry.Name(), true
+		}
+		expired := bytes.Clone(r.Entry.Name())
+		tx.expire(expired, tx.position(expired), r)
+	}
+	return nil, false
+}
+
+// Flush empties a database. The keys are freed after the locks are released;
+// wait says whether this client waits for that.
+func (tx *Tx) Flush(db int, wait bool) {
+	size := tx.Census(db).Keys
+	if size == 0 {
+		return
+	}
+	tx.touchWatched(db, db)
+	tx.stats.Changes += int64(size)
+	old := tx.ks.databases[db]
+	tx.ks.databases[db] = database{}
+	tx.freeInBackground(wait, old.free)
+}
+
+// Swap exchanges the contents of two databases.
+func (tx *Tx) Swap(a, b int) {
+	if tx.hold(AllShards); a == b {
+		return
+	}
+	tx.touchWatched(a, b)
+	tx.stats.Changes++
+	dbs := tx.ks.databases
+	dbs[a], dbs[b] = dbs[b], dbs[a]
+}
+
+// touchWatched tells the watchers of keys in databases a and b, wherever such
+// a key exists in either.
+func (tx *Tx) touchWatched(a, b int) {
+	exists := func(db int, key []byte) bool {
+		pos := tx.position(key)
+		return tx.ks.databases[db][pos.shard()].keys.Find(pos.local(), key) != 0
+	}
+	for i := range tx.ks.shards {
+		tx.ks.shards[i].watchers.touchIf(func(db int, key []byte) bool {
+			return (db == a || db == b) && (exists(a, key) || exists(b, key))
+		})
+	}
+}

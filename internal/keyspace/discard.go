@@ -1,0 +1,61 @@
+package keyspace
+
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// inlineFrees is the most blocks that a command frees while it holds locks:
+// about 100 µs of work.
+const inlineFrees = 4096
+
+// discard frees a record that is no longer in a table.
+func (tx *Tx) discard(r object.Record, wait bool) {
+	if r.Form() == object.Linked && linkedTypes[r.Type()].count(r.Value()) > inlineFrees {
+		tx.freeInBackground(wait, func(a *arena.Arena) { freeRecord(a, r) })
+	} else {
+		freeRecord(tx.env.Arena, r)
+	}
+}
+
+// freeInBackground runs free on a goroutine of its own. If wait is set, Unlock
+// waits for it, so that the memory is back when the client has its reply.
+func (tx *Tx) freeInBackground(wait bool, free func(*arena.Arena)) {
+	done := make(chan struct{})
+	if wait {
+		tx.freeing = append(tx.freeing, done)
+	}
+	a := tx.ks.heap.NewArena()
+	tx.ks.discards.Go(func() {
+		free(a)
+		a.Trim()
+		close(done)
+	})
+}
+
+func (tx *Tx) awaitFreeing() {
+	tx.yield()
+	for _, done := range tx.freeing {
+		<-done
+	}
+	tx.freeing = nil
+	tx.Elapse()
+}
+
+func freeRecord(a *arena.Arena, r object.Record) {
+	if r.Form() == object.Linked {
+		linkedTypes[r.Type()].free(a, r.Value())
+	}
+	a.Free(arena.Ref(r.Entry))
+}
+
+func (db *database) free(a *arena.Arena) {
+	for i := range db {
+		p := &db[i]
+		for e := range p.keys.All {
+			freeRecord(a, object.RecordAt(e))
+		}
+		p.keys.Free(a)
+		p.deadlines.free(a)
+	}
+}

@@ -1,0 +1,98 @@
+package keyspace
+
+import (
+	"slices"
+	"time"
+
+	"github.com/riffledb/riffle/internal/entry"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/table"
+)
+
+// rangesPerHold bounds how long a sweep keeps a shard: some tens of microseconds.
+const rangesPerHold = 4
+
+// A Sweeper deletes the expired keys that no command comes across.
+type Sweeper struct {
+	tx *Tx
+	// The place at which the last sweep ran out of time.
+	db, shard int
+	from      table.Position
+
+	expired []object.Record
+	key     []byte
+}
+
+// NewSweeper returns a sweeper, which is for one goroutine at a time.
+func (ks *Keyspace) NewSweeper() *Sweeper { return &Sweeper{tx: ks.NewTx(func() {})} }
+
+// Sweep goes on from where it last stopped, until it has been through every
+// shard or the budget is spent. It passes over shards that are busy.
+func (s *Sweeper) Sweep(budget time.Duration) {
+	defer s.tx.Trim()
+	s.tx.Refresh()
+	stop := time.Now().Add(budget)
+	for range shardCount {
+		lock := &s.tx.ks.shards[s.shard]
+		for spin(lock.TryLock) {
+			s.tx.held = 1 << s.shard
+			finished := s.step()
+			if s.tx.Unlock(); finished {
+				break
+			}
+			if time.Now().After(stop) {
+				return
+			}
+		}
+		s.shard, s.db, s.from = (s.shard+1)%shardCount, 0, 0
+	}
+}
+
+// step does a little work in the current shard, or reports that none is left.
+func (s *Sweeper) step() (finished bool) {
+	for ; s.db < s.tx.Databases(); s.db, s.from = s.db+1, 0 {
+		s.tx.Select(s.db)
+		p := &s.tx.db[s.shard]
+		t := &p.deadlines
+		if t.count == 0 || t.earliest >= s.tx.Now() {
+			continue
+		}
+		t.fit(s.tx.env.Arena, p.keys.Len())
+		for swept := 0; t.count > 0 && s.from < table.End; {
+			i := t.rangeOf(s.from)
+			s.from = t.startOf(i + 1)
+			if t.due()[i] < s.tx.Now() {
+				s.sweepRange(p, i)
+				if swept++; swept == rangesPerHold {
+					return false
+				}
+			}
+		}
+		if t.count > 0 {
+			t.earliest = slices.Min(t.due())
+		}
+	}
+	return true
+}
+
+func (s *Sweeper) sweepRange(p *part, i int) {
+	tx, t := s.tx, &p.deadlines
+	due, end := notDue, t.startOf(i+1)
+	s.expired = s.expired[:0]
+	p.keys.Scan(tx.ks.hasher, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
+		if tx.ks.hasher.Position(e.Name()) >= end {
+			return false
+		}
+		if r := object.RecordAt(e); r.Expired(tx.Now()) {
+			s.expired = append(s.expired, r)
+		} else if d := r.Deadline(); d != object.Never {
+			due = min(due, d)
+		}
+		return true
+	})
+	t.due()[i] = due
+	for _, r := range s.expired {
+		s.key = append(s.key[:0], r.Entry.Name()...)
+		tx.expire(s.key, tx.position(s.key), r)
+	}
+}

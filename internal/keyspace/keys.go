@@ -1,0 +1,219 @@
+package keyspace
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// ErrWrongType is the reply to a command that meets a key of another type.
+var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
+
+// find returns the record of key, having deleted it first if it has expired.
+func (tx *Tx) find(key []byte) (object.Record, Position) {
+	pos := tx.locate(key)
+	e := tx.db[pos.shard()].keys.Find(pos.local(), key)
+	if e == 0 {
+		return object.Record{}, pos
+	}
+	r := object.RecordAt(e)
+	if d := r.Deadline(); d != object.Never && d < tx.Now() {
+		tx.expire(key, pos, r)
+		return object.Record{}, pos
+	}
+	return r, pos
+}
+
+// Peek returns the record of key without counting that as a use of it.
+func (tx *Tx) Peek(key []byte) object.Record {
+	r, _ := tx.find(key)
+	return r
+}
+
+// Inspect is like Peek, but counts as a hit or a miss.
+func (tx *Tx) Inspect(key []byte) object.Record {
+	r, _ := tx.find(key)
+	if r.Exists() {
+		tx.stats.Hits++
+	} else {
+		tx.stats.Misses++
+	}
+	return r
+}
+
+// Get returns the record of key, for reading.
+func (tx *Tx) Get(key []byte) object.Record {
+	r := tx.Inspect(key)
+	if r.Exists() {
+		r.Touch(tx.env.Now)
+	}
+	return r
+}
+
+// IdleSeconds returns how long ago r was last used.
+func (tx *Tx) IdleSeconds(r object.Record) int {
+	idle := int((clockAt(tx.Now()) - r.LastUsed()) % object.ClockPeriod)
+	if idle == object.ClockPeriod-1 {
+		return 0 // Another worker's clock was a moment ahead.
+	}
+	return idle
+}
+
+// String returns the value of a string, for reading.
+func (tx *Tx) String(key []byte) (value []byte, found bool, err error) {
+	r := tx.Get(key)
+	if !r.Exists() {
+		return nil, false, nil
+	}
+	if r.Type() != object.String {
+		return nil, false, ErrWrongType
+	}
+	return r.Value(), true, nil
+}
+
+// Read opens key, which must be missing or of the given type, for reading.
+// object.None accepts any type. A later write to the key voids the object.
+func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
+	r := tx.Get(key)
+	v := tx.newView()
+	v.Open(&tx.env, nil, 0, key, r, kind)
+	return &v.Object, checkType(r, kind)
+}
+
+// Edit is like Read, but for writing. If one command edits a key twice, it
+// gets the same object.
+func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
+	r, pos := tx.find(key)
+	if r.Exists() {
+		r.Touch(tx.env.Now)
+	}
+	v := tx.editOf(key, pos)
+	if v == nil {
+		v = tx.open(tx.newView(), key, pos, r, kind)
+		tx.edits = append(tx.edits, v)
+	}
+	return &v.Object, checkType(r, kind)
+}
+
+func checkType(r object.Record, kind object.Type) error {
+	if r.Exists() && r.Type() != kind && kind != object.None {
+		return ErrWrongType
+	}
+	return nil
+}
+
+// Scratch returns an empty value that is in no database. Unless it is given
+// to Store, it lasts until the command ends.
+func (tx *Tx) Scratch(kind object.Type) *object.Object {
+	v := tx.newView()
+	v.Open(&tx.env, nil, 0, nil, object.Record{}, kind)
+	v.part, v.pos = nil, End
+	tx.edits = append(tx.edits, v)
+	return &v.Object
+}
+
+// SetString replaces key, whatever it holds. value must not lie in that key.
+func (tx *Tx) SetString(key, value []byte, d object.Deadline) {
+	v := tx.overwrite(key)
+	copy(v.Reset(object.String, object.Packed, len(value), d), value)
+	tx.settle(v)
+}
+
+// Store moves the value of from, a scratch value or another key opened by
+// Edit, to key. If from is missing, so will key be.
+func (tx *Tx) Store(key []byte, from *object.Object, d object.Deadline) {
+	if !from.Exists() {
+		tx.Delete(key)
+		return
+	}
+	tx.put(key, from.Record(), d, false)
+	from.Remove()
+}
+
+// Copy replaces key by a copy of another key's record, with its deadline.
+func (tx *Tx) Copy(key []byte, from object.Record) { tx.put(key, from, from.Deadline(), true) }
+
+func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool) {
+	v := tx.overwrite(key)
+	value := v.Reset(from.Type(), from.Form(), len(from.Value()), d)
+	copy(value, from.Value())
+	if shared && from.Form() == object.Linked {
+		linkedTypes[from.Type()].unshare(&tx.env, value)
+	}
+	tx.settle(v)
+}
+
+// Delete deletes key, and reports whether it existed. If the value is large,
+// it is freed after the locks are released, and only this client waits.
+func (tx *Tx) Delete(key []byte) bool { return tx.deleteKey(key, true) }
+
+// Unlink is like Delete, but does not wait for a large value to be freed.
+func (tx *Tx) Unlink(key []byte) bool { return tx.deleteKey(key, false) }
+
+func (tx *Tx) deleteKey(key []byte, wait bool) bool {
+	r, pos := tx.find(key)
+	if !r.Exists() {
+		return false
+	}
+	v := tx.openBriefly(key, pos, r)
+	tx.discard(v.Detach(), wait)
+	tx.settle(v)
+	return true
+}
+
+// overwrite opens key for a value that is about to be replaced.
+func (tx *Tx) overwrite(key []byte) *view {
+	r, pos := tx.find(key)
+	v := tx.openBriefly(key, pos, r)
+	if r.Exists() && r.Form() == object.Linked {
+		tx.remove(v)
+	}
+	return v
+}
+
+// expire deletes r, whose deadline has passed. key must not lie in r.
+func (tx *Tx) expire(key []byte, pos Position, r object.Record) {
+	v := tx.openBriefly(key, pos, r)
+	tx.remove(v)
+	tx.settle(v)
+	tx.stats.Expired++
+}
+
+func (tx *Tx) remove(v *view) {
+	if v.Exists() {
+		tx.discard(v.Detach(), false)
+	}
+}
+
+// openBriefly opens key for one change, which the caller settles at once.
+func (tx *Tx) openBriefly(key []byte, pos Position, r object.Record) *view {
+	if v := tx.editOf(key, pos); v != nil {
+		return v
+	}
+	return tx.open(&tx.brief, key, pos, r, object.None)
+}
+
+func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind object.Type) *view {
+	v.part, v.db, v.pos = &tx.db[pos.shard()], tx.dbNum, pos
+	v.Open(&tx.env, &v.part.keys, pos.local(), key, r, kind)
+	v.deadline = v.Deadline()
+	return v
+}
+
+func (tx *Tx) editOf(key []byte, pos Position) *view {
+	for _, v := range tx.edits {
+		if v.pos == pos && v.db == tx.dbNum && bytes.Equal(v.Key(), key) {
+			return v
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) newView() *view {
+	if tx.opened == len(tx.views) {
+		tx.views = append(tx.views, new(view))
+	}
+	tx.opened++
+	return tx.views[tx.opened-1]
+}

@@ -1,0 +1,215 @@
+package keyspace
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Shards is a set of shards.
+type Shards uint64
+
+// AllShards is what a command that concerns every key must lock.
+const AllShards = ^Shards(0)
+
+func (s Shards) first() int   { return bits.TrailingZeros64(uint64(s)) % shardCount }
+func (s Shards) rest() Shards { return s & (s - 1) }
+
+const (
+	// spins is how often a lock is tried in a row: some microseconds' worth,
+	// which outlasts any ordinary command.
+	spins = 4000
+	// patience is how long a worker retries before it yields and sleeps.
+	patience = time.Millisecond
+)
+
+// Lock locks the given shards; the transaction must hold none. It fails only
+// if it has to wait for a holder of the turn who has declared itself busy.
+func (tx *Tx) Lock(want Shards) error {
+	for rest := want; rest != 0; rest = rest.rest() {
+		if !tx.ks.shards[rest.first()].TryLock() {
+			tx.held = want &^ rest
+			return tx.lockContended(want)
+		}
+	}
+	tx.held = want
+	return nil
+}
+
+func (tx *Tx) lockContended(want Shards) error {
+	var blocker *shard
+	locked := func() bool {
+		for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
+			if blocker = &tx.ks.shards[missing.first()]; !spin(blocker.TryLock) {
+				tx.release(tx.held) // The holder of the turn may be waiting for one.
+				return false
+			}
+			tx.held |= 1 << missing.first()
+		}
+		return true
+	}
+	if locked() || retry(locked, &blocker.waiters) {
+		return nil
+	}
+	// Queueing for the turn, and then for each shard, is fair however busy they are.
+	blocker.waiters.Add(1)
+	defer blocker.waiters.Add(-1)
+	tx.yield()
+	if err := tx.ks.turn.await(); err != nil {
+		return err
+	}
+	tx.claim(want)
+	tx.ks.turn.leave()
+	tx.Elapse()
+	return nil
+}
+
+// Roam takes the turn, after which the transaction may touch any key. It must
+// hold no shard. Roam fails if the turn's holder has declared itself busy.
+func (tx *Tx) Roam() error {
+	t := &tx.ks.turn
+	if !t.try() && !retry(func() bool { return spin(t.try) }, &t.waiters) {
+		tx.yield()
+		if err := t.await(); err != nil {
+			return err
+		}
+		tx.Elapse()
+	}
+	tx.roaming = true
+	return nil
+}
+
+// hold makes sure that the transaction holds the given shards.
+func (tx *Tx) hold(want Shards) {
+	if want&^tx.held != 0 {
+		tx.holdMore(want)
+	}
+}
+
+func (tx *Tx) holdMore(want Shards) {
+	if !tx.roaming {
+		panic("keyspace: a command touched a key that it did not declare")
+	}
+	tx.claim(want)
+}
+
+// claim waits for the given shards, which only the holder of the turn may do.
+func (tx *Tx) claim(want Shards) {
+	for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
+		s := &tx.ks.shards[missing.first()]
+		if !s.TryLock() && !retry(func() bool { return spin(s.TryLock) }, &s.waiters) {
+			tx.yield()
+			s.Lock()
+		}
+	}
+	tx.held |= want
+}
+
+// Unlock releases the shards and the turn.
+func (tx *Tx) Unlock() {
+	tx.release(tx.held)
+	if tx.roaming {
+		tx.roaming = false
+		tx.ks.turn.leave()
+	}
+	if len(tx.freeing) > 0 {
+		tx.awaitFreeing()
+	}
+}
+
+func (tx *Tx) release(shards Shards) {
+	tx.held &^= shards
+	for ; shards != 0; shards = shards.rest() {
+		tx.ks.shards[shards.first()].Unlock()
+	}
+}
+
+func spin(try func() bool) bool {
+	for range spins {
+		if try() {
+			return true
+		}
+	}
+	return false
+}
+
+// retry calls try until it succeeds or patience runs out. If others have run
+// out already, it does not make an event loop wait the same time again.
+func retry(try func() bool, waiters *atomic.Int32) bool {
+	for start := time.Now(); !try(); pause() {
+		if waiters.Load() > 0 || time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
+}
+
+// The turn is the right to wait for a shard while holding others.
+type turn struct {
+	token   chan struct{} // Full while the turn is taken.
+	waiters atomic.Int32
+
+	// busy is what the holder wants everyone told instead of waiting, or nil.
+	busy  atomic.Pointer[error]
+	mu    sync.Mutex
+	alarm chan struct{} // Closed while busy is set. Guarded by mu.
+}
+
+func (t *turn) init() { t.token, t.alarm = make(chan struct{}, 1), make(chan struct{}) }
+
+func (t *turn) try() bool {
+	select {
+	case t.token <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *turn) await() error {
+	t.waiters.Add(1)
+	defer t.waiters.Add(-1)
+	for {
+		t.mu.Lock()
+		alarm := t.alarm
+		t.mu.Unlock()
+		select {
+		case t.token <- struct{}{}:
+			return nil
+		case <-alarm:
+			if err := t.busy.Load(); err != nil {
+				return *err
+			}
+		}
+	}
+}
+
+func (t *turn) leave() {
+	if t.busy.Load() != nil {
+		t.mu.Lock()
+		t.busy.Store(nil)
+		t.alarm = make(chan struct{})
+		t.mu.Unlock()
+	}
+	<-t.token
+}
+
+// DeclareBusy makes everyone who waits for this roaming transaction, now or
+// until it unlocks, fail with err instead.
+func (tx *Tx) DeclareBusy(err error) {
+	t := &tx.ks.turn
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.busy.Swap(&err) == nil {
+		close(t.alarm)
+	}
+}
+
+// Busy returns the error that a roaming transaction has declared, if any.
+func (ks *Keyspace) Busy() error {
+	if err := ks.turn.busy.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

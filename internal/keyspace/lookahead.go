@@ -1,0 +1,107 @@
+package keyspace
+
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/table"
+	"github.com/riffledb/riffle/internal/types/dict"
+)
+
+// lookahead is the keys that coming commands will use. Knowing them lets a Tx
+// hash each key once, and wait for the cache misses of many together.
+type lookahead struct {
+	expected []expectation
+	// next is the expectation that the running command should reach next.
+	next int
+	// warmed is the first expectation that has not been prefetched.
+	warmed int
+}
+
+type expectation struct {
+	key []byte
+	pos Position
+	// member is the first field or member that will be sought, if deep is set.
+	member *[]byte
+	deep   bool
+}
+
+// Expect announces a key that a coming command will use, and returns its shard.
+func (tx *Tx) Expect(key []byte) Shards {
+	pos := tx.position(key)
+	tx.expected = append(tx.expected, expectation{key: key, pos: pos})
+	return 1 << pos.shard()
+}
+
+// ExpectContents adds that the command will look inside the last expected
+// key, for member if that is not nil.
+func (tx *Tx) ExpectContents(member *[]byte) {
+	last := &tx.expected[len(tx.expected)-1]
+	last.deep, last.member = true, member
+}
+
+// Expected returns the number of keys announced so far.
+func (tx *Tx) Expected() int { return len(tx.expected) }
+
+// Forget withdraws all but the first n announced keys.
+func (tx *Tx) Forget(n int) {
+	tx.expected, tx.next, tx.warmed = tx.expected[:n], n, min(tx.warmed, n)
+}
+
+// Focus says that the command about to run was announced from expectation i on.
+func (tx *Tx) Focus(i int) {
+	if tx.next = i; i >= tx.warmed && i < len(tx.expected) {
+		tx.warm()
+	}
+}
+
+func (tx *Tx) position(key []byte) Position { return Position(tx.ks.hasher.Sum(key)) % End }
+
+// locate returns the position of key, and makes sure that its shard is held.
+func (tx *Tx) locate(key []byte) (pos Position) {
+	if i := tx.next; i < len(tx.expected) && sameSlice(tx.expected[i].key, key) {
+		tx.Focus(i)
+		pos, tx.next = tx.expected[i].pos, i+1
+	} else if i > 0 && sameSlice(tx.expected[i-1].key, key) {
+		pos = tx.expected[i-1].pos
+	} else {
+		pos = tx.position(key)
+	}
+	tx.hold(1 << pos.shard())
+	return pos
+}
+
+func sameSlice(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+// warm prefetches for the next batch of expectations. It holds no lock.
+func (tx *Tx) warm() {
+	tx.warmed = min(tx.next+table.BatchSize, len(tx.expected))
+	coming, batch, deep := tx.expected[tx.next:tx.warmed], &tx.env.Batch, false
+	for i := range coming {
+		e := &coming[i]
+		batch.Add(&tx.db[e.pos.shard()].keys, e.pos.local())
+		deep = deep || e.deep
+	}
+	if records := batch.Load(); deep {
+		tx.warmContents(coming, records)
+	}
+}
+
+// packedReach is how much of a packed collection is prefetched. The processor
+// follows a longer read by itself.
+const packedReach = 20 * arena.CacheLine
+
+func (tx *Tx) warmContents(coming []expectation, guesses []arena.Ref) {
+	// The batch writes over guesses, but never ahead of this loop.
+	for i, guess := range guesses {
+		r := object.Guess(guess)
+		switch {
+		case !coming[i].deep || !r.Exists():
+		case r.Form() != object.Linked:
+			value := r.Value()
+			arena.PrefetchRange(arena.RefOf(value), min(len(value), packedReach))
+		case coming[i].member != nil && r.Type() != object.List:
+			dict.Anticipate(&tx.env, r, *coming[i].member)
+		}
+	}
+	tx.env.Batch.Load()
+}

@@ -1,0 +1,158 @@
+package keyspace
+
+import (
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// A Tx is one worker's access to the keyspace. It is reused for one command
+// after another:
+//
+//	tx.Expect(key)  for the keys of this command and of those that follow it
+//	tx.Lock(...)
+//	...             the command reads and writes
+//	tx.Settle()
+//	tx.Unlock()
+//
+// A MULTI block or a script settles after each of its commands, and unlocks
+// once. Bytes and objects that a Tx returns are valid until it settles.
+type Tx struct {
+	ks  *Keyspace
+	env object.Env
+	// yield is called before anything that may take long. An event loop uses
+	// it to pass its other connections to another goroutine.
+	yield func()
+
+	db    *database
+	dbNum int
+	now   object.Deadline // Zero until the clock is next read.
+
+	held    Shards
+	roaming bool // Holds the turn, and locks shards at first touch.
+
+	lookahead
+
+	// views are the objects opened since the last Settle, and then spares.
+	views  []*view
+	opened int
+	edits  []*view // The opened views that may be written.
+	brief  view    // For a write that settles at once.
+	// freeing is work in the background that Unlock waits for.
+	freeing []chan struct{}
+
+	stats Stats
+}
+
+// A view is an opened key, with what it takes to notice how the key changed.
+type view struct {
+	object.Object
+	part     *part // Nil for a scratch value.
+	db       int
+	pos      Position
+	deadline object.Deadline // As of the last settling.
+}
+
+// NewTx returns a transaction for database 0, which calls yield before it does
+// anything that may take long.
+func (ks *Keyspace) NewTx(yield func()) *Tx {
+	tx := &Tx{ks: ks, yield: yield}
+	tx.env.Arena, tx.env.Hasher = ks.heap.NewArena(), ks.hasher
+	tx.Select(0)
+	tx.Refresh()
+	return tx
+}
+
+// Select directs later calls at the given database.
+func (tx *Tx) Select(db int) { tx.db, tx.dbNum = &tx.ks.databases[db], db }
+
+// DB returns the number of the selected database.
+func (tx *Tx) DB() int { return tx.dbNum }
+
+// Databases returns the number of databases.
+func (tx *Tx) Databases() int { return len(tx.ks.databases) }
+
+// Limits returns the limits that writes obey.
+func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
+
+// Yield warns that the command is about to take long.
+func (tx *Tx) Yield() { tx.yield() }
+
+// Refresh takes up the present time and limits.
+func (tx *Tx) Refresh() {
+	tx.env.Limits = *tx.ks.limits.Load()
+	tx.readClock()
+}
+
+// Now returns the time, which stands still between calls to Refresh and Elapse.
+func (tx *Tx) Now() object.Deadline {
+	if tx.now == 0 {
+		tx.readClock()
+	}
+	return tx.now
+}
+
+// Elapse notes that time may have passed. The clock costs more than most
+// commands do, so it is read again only if a deadline depends on it.
+func (tx *Tx) Elapse() { tx.now = 0 }
+
+func (tx *Tx) readClock() {
+	tx.now = object.Deadline(tx.ks.clock().UnixMilli())
+	tx.env.Now = clockAt(tx.now)
+}
+
+func clockAt(t object.Deadline) object.Clock { return object.Clock(t / 1000 % object.ClockPeriod) }
+
+// Settle ends a command: it accounts for the changes made to opened objects,
+// and frees scratch values.
+func (tx *Tx) Settle() {
+	if tx.opened > 0 {
+		tx.settleViews()
+	}
+}
+
+func (tx *Tx) settleViews() {
+	for _, v := range tx.edits {
+		if v.part == nil {
+			tx.remove(v)
+		} else {
+			tx.settle(v)
+		}
+	}
+	tx.edits, tx.opened = tx.edits[:0], 0
+}
+
+// settle is where every change to a single key is noticed.
+func (tx *Tx) settle(v *view) {
+	if !v.Changed() {
+		return
+	}
+	tx.stats.Changes++
+	if now := v.Deadline(); now != v.deadline {
+		v.part.deadlines.change(tx.env.Arena, v.pos.local(), v.deadline, now, v.part.keys.Len())
+		v.deadline = now
+	}
+	if w := &tx.ks.shards[v.pos.shard()].watchers; w.any() {
+		w.touch(v.db, v.Key())
+	}
+}
+
+// Publish adds what this transaction has counted to the keyspace's totals.
+func (tx *Tx) Publish() {
+	tx.env.Arena.Publish()
+	if tx.stats != (Stats{}) {
+		tx.ks.addStats(tx.stats)
+		tx.stats = Stats{}
+	}
+}
+
+// Used returns the bytes that the data occupies, with this transaction's writes.
+func (tx *Tx) Used() int64 {
+	tx.env.Arena.Publish()
+	return tx.ks.Used()
+}
+
+// Trim publishes, and gives up the memory that the transaction keeps for reuse.
+func (tx *Tx) Trim() {
+	tx.Publish()
+	tx.env.Arena.Trim()
+	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
+}

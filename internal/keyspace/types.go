@@ -1,0 +1,71 @@
+package keyspace
+
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/dict"
+	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/set"
+	"github.com/riffledb/riffle/internal/types/zset"
+)
+
+// linkedTypes says how to handle the blocks that a value in the Linked form owns.
+var linkedTypes = [...]struct {
+	count   func(value []byte) int
+	free    func(a *arena.Arena, value []byte)
+	unshare func(env *object.Env, value []byte)
+}{
+	object.Hash: {dict.Count, dict.Free, dict.Unshare},
+	object.Set:  {dict.Count, dict.Free, dict.Unshare},
+	object.ZSet: {zset.Count, zset.Free, zset.Unshare},
+	object.List: {list.Count, list.Free, list.Unshare},
+}
+
+// Hash opens a hash for reading. A missing key is an empty hash.
+func (tx *Tx) Hash(key []byte) (hash.Hash, error) {
+	o, err := tx.Read(key, object.Hash)
+	return hash.Of(o), err
+}
+
+// EditHash opens a hash for writing.
+func (tx *Tx) EditHash(key []byte) (hash.Hash, error) {
+	o, err := tx.Edit(key, object.Hash)
+	return hash.Of(o), err
+}
+
+// Set opens a set for reading. A missing key is an empty set.
+func (tx *Tx) Set(key []byte) (set.Set, error) {
+	o, err := tx.Read(key, object.Set)
+	return set.Of(o), err
+}
+
+// EditSet opens a set for writing.
+func (tx *Tx) EditSet(key []byte) (set.Set, error) {
+	o, err := tx.Edit(key, object.Set)
+	return set.Of(o), err
+}
+
+// ZSet opens a sorted set for reading. A missing key is an empty sorted set.
+func (tx *Tx) ZSet(key []byte) (zset.ZSet, error) {
+	o, err := tx.Read(key, object.ZSet)
+	return zset.Of(o), err
+}
+
+// EditZSet opens a sorted set for writing.
+func (tx *Tx) EditZSet(key []byte) (zset.ZSet, error) {
+	o, err := tx.Edit(key, object.ZSet)
+	return zset.Of(o), err
+}
+
+// List opens a list for reading. A missing key is an empty list.
+func (tx *Tx) List(key []byte) (list.List, error) {
+	o, err := tx.Read(key, object.List)
+	return list.Of(o), err
+}
+
+// EditList opens a list for writing.
+func (tx *Tx) EditList(key []byte) (list.List, error) {
+	o, err := tx.Edit(key, object.List)
+	return list.Of(o), err
+}

@@ -1,0 +1,114 @@
+package keyspace
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Watch notices changes to a set of keys. The zero value watches nothing.
+type Watch struct {
+	keys    []watchedKey
+	shards  Shards
+	touched atomic.Bool
+}
+
+type watchedKey struct {
+	db  int
+	key string
+}
+
+// watchers are the watches on the keys of one shard. They have a lock of their
+// own so that a client can leave without waiting for the shard.
+type watchers struct {
+	mu    sync.Mutex
+	byKey map[watchedKey]map[*Watch]struct{}
+	count atomic.Int32 // The length of byKey.
+}
+
+// Watch adds key, in the selected database, to w.
+func (tx *Tx) Watch(w *Watch, key []byte) {
+	_, pos := tx.find(key) // A key that has expired already must not count as a change.
+	k := watchedKey{tx.dbNum, string(key)}
+	if tx.ks.shards[pos.shard()].watchers.add(k, w) {
+		w.keys = append(w.keys, k)
+		w.shards |= 1 << pos.shard()
+	}
+}
+
+// Len returns the number of keys watched.
+func (w *Watch) Len() int { return len(w.keys) }
+
+// Shards returns what [Tx.Disturbed] needs locked.
+func (w *Watch) Shards() Shards { return w.shards }
+
+// Disturbed reports whether a key of w has changed or expired since it was added.
+func (tx *Tx) Disturbed(w *Watch) bool {
+	selected := tx.dbNum
+	for _, k := range w.keys {
+		tx.Select(k.db)
+		tx.find([]byte(k.key))
+	}
+	tx.Select(selected)
+	return w.touched.Load()
+}
+
+// Unwatch empties w. It needs no lock.
+func (ks *Keyspace) Unwatch(w *Watch) {
+	if len(w.keys) == 0 {
+		return
+	}
+	for _, k := range w.keys {
+		pos := Position(ks.hasher.Sum([]byte(k.key)))
+		ks.shards[pos.shard()].watchers.remove(k, w)
+	}
+	w.keys, w.shards = nil, 0
+	w.touched.Store(false)
+}
+
+func (ws *watchers) any() bool { return ws.count.Load() > 0 }
+
+func (ws *watchers) add(k watchedKey, w *Watch) (added bool) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byKey == nil {
+		ws.byKey = map[watchedKey]map[*Watch]struct{}{}
+	}
+	if ws.byKey[k] == nil {
+		ws.byKey[k] = map[*Watch]struct{}{}
+		ws.count.Add(1)
+	}
+	_, had := ws.byKey[k][w]
+	ws.byKey[k][w] = struct{}{}
+	return !had
+}
+
+func (ws *watchers) remove(k watchedKey, w *Watch) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if delete(ws.byKey[k], w); len(ws.byKey[k]) == 0 {
+		delete(ws.byKey, k)
+		ws.count.Add(-1)
+	}
+}
+
+func (ws *watchers) touch(db int, key []byte) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	touchAll(ws.byKey[watchedKey{db, string(key)}])
+}
+
+func (ws *watchers) touchIf(affected func(db int, key []byte) bool) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for k, watches := range ws.byKey {
+		if affected(k.db, []byte(k.key)) {
+			touchAll(watches)
+		}
+	}
+}
+
+func touchAll(watches map[*Watch]struct{}) {
+	for w := range watches {
+		w.touched.Store(true)
+	}
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+const (
+	// Reads start at minRead bytes and, while they keep filling up, grow to maxRead.
+	minRead = 16 << 10
+	maxRead = 256 << 10
+	// burst is how many bytes of replies a client produces before others have a turn.
+	burst = 256 << 10
+	// maxUnsent is how far a client may fall behind in reading its replies
+	// before its commands wait. Its requests are still read, since many clients
+	// send a whole pipeline before they read anything.
+	maxUnsent = 32 << 20
+)
+
+// A conn is the bytes on their way to and from a session. It does no I/O.
+type conn struct {
+	session *command.Session
+	in      []byte
+	out     resp.Writer
+	// in[:consumed] has been run, and out.Buf[:sent] has been sent.
+	consumed, sent int
+	// fresh means that bytes have arrived since the session last looked, and
+	// backlog that it then left requests that it could have run.
+	fresh, backlog bool
+	ended          bool // The client will send nothing more.
+}
+
+// room returns where to read to. It grows only as bytes arrive, whatever
+// lengths they declare.
+func (c *conn) room() []byte {
+	if unread := c.in[c.consumed:]; len(unread) <= c.consumed {
+		c.in, c.consumed = append(c.in[:0], unread...), 0
+	}
+	if cap(c.in)-len(c.in) < minRead/4 {
+		unread := c.in[c.consumed:]
+		c.in, c.consumed = append(make([]byte, 0, max(2*len(unread), minRead)), unread...), 0
+	}
+	return c.in[len(c.in):cap(c.in)]
+}
+
+// received notes that n bytes were read into room.
+func (c *conn) received(n int) {
+	if c.session.Closing() {
+		return
+	}
+	c.in, c.fresh = c.in[:len(c.in)+n], true
+	if len(c.in) == cap(c.in) && len(c.in) < maxRead {
+		c.in = slices.Grow(c.in, len(c.in))
+	}
+}
+
+// runnable reports whether work has anything to do.
+func (c *conn) runnable() bool { return c.fresh || c.backlog && len(c.unsent()) < maxUnsent }
+
+// work runs a burst of the requests that have arrived.
+func (c *conn) work(wk *command.Worker) {
+	limit := min(c.out.Len()+burst, c.sent+maxUnsent)
+	n, early := c.session.Process(wk, c.in[c.consumed:], &c.out, limit)
+	c.consumed += n
+	if c.session.Closing() {
+		c.in, c.consumed = nil, 0
+	}
+	c.fresh, c.backlog = false, early && !c.drained()
+}
+
+// drained reports whether all input has been run.
+func (c *conn) drained() bool { return c.consumed == len(c.in) }
+
+func (c *conn) unsent() []byte { return c.out.Buf[c.sent:] }
+
+// didSend notes that n bytes of unsent have gone.
+func (c *conn) didSend(wk *command.Worker, n int) {
+	wk.CountSent(c.session, n)
+	c.sent += n
+	// Waiting until most has gone keeps the copying in proportion to the sending.
+	if rest := c.unsent(); len(rest) == 0 || len(rest) <= c.sent/4 {
+		c.out.Buf, c.sent = append(c.out.Buf[:0], rest...), 0
+	}
+}
+
+// finished reports whether nothing is left but to close the connection.
+func (c *conn) finished() bool {
+	return len(c.unsent()) == 0 && (c.session.Closing() || c.ended && !c.runnable())
+}

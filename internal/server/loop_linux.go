@@ -1,0 +1,287 @@
+package server
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/riffledb/riffle/internal/command"
+)
+
+const (
+	// linger is how long a loop waits for more work before it gives up its thread.
+	linger = 2 * time.Millisecond
+	// trimAfter is how long it then sleeps before it gives up its spare memory.
+	trimAfter = time.Second
+	// groupBytes is how much input a loop reads before it runs and answers it,
+	// which keeps the buffers in the processor's cache.
+	groupBytes = 16 << 10
+)
+
+// A loop serves many connections from one goroutine. In each turn it takes
+// the ready ones a group at a time: reads them all, runs them all, and then
+// answers them all.
+//
+// The loop is a role rather than a goroutine. When a command is about to take
+// long, its goroutine starts another to carry on the turn, finishes the
+// command, and posts the connection back.
+type loop struct {
+	engine  *command.Engine
+	poller  *poller
+	running *sync.WaitGroup
+	// mayLinger means that other goroutines have a processor while loops hold theirs.
+	mayLinger bool
+
+	conns []*loopConn // By descriptor.
+	// ready is this turn's connections. Those before answered are done, and
+	// those before ran have been run; those before read have been read from.
+	ready               []*loopConn
+	answered, ran, read int
+	// again is the connections that need a turn without waiting for an event.
+	again           []*loopConn
+	inputs, outputs bufferStack
+	stopping        bool
+
+	clients atomic.Int32
+	mu      sync.Mutex
+	posted  []*loopConn
+}
+
+type loopConn struct {
+	conn
+	*socket
+	watched uint32 // The events that the poller reports for it.
+	// queued means that it is in ready or again, and away that another goroutine has it.
+	queued, away     bool
+	readable, broken bool
+}
+
+// A shift is one goroutine's time in the role of the loop.
+type shift struct {
+	*loop
+	worker *command.Worker
+	// current is the connection being run, and relieved means that another
+	// goroutine has taken over the rest.
+	current  *loopConn
+	relieved bool
+}
+
+// post gives the loop a connection from another goroutine; nil tells it to stop.
+func (l *loop) post(c *loopConn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.posted = append(l.posted, c)
+	l.poller.ring()
+}
+
+func (l *loop) run() {
+	s := &shift{loop: l}
+	s.worker = l.engine.NewWorker(s.handOver)
+	defer s.worker.Trim()
+	for {
+		for l.answered < len(l.ready) {
+			if s.readGroup(); !s.runGroup() {
+				s.worker.Publish()
+				l.post(s.current)
+				return
+			}
+			s.answerGroup()
+		}
+		if l.stopping && l.clients.Load() == 0 {
+			l.mu.Lock() // Whoever posted last may still be ringing.
+			defer l.mu.Unlock()
+			l.poller.close()
+			return
+		}
+		s.beginTurn()
+	}
+}
+
+func (s *shift) beginTurn() {
+	clear(s.ready)
+	s.ready, s.again = s.again, s.ready[:0]
+	s.answered, s.ran, s.read = 0, 0, 0
+	for _, event := range s.await() {
+		if int(event.Fd) == s.poller.bell {
+			s.takePosted()
+		} else if c := s.conns[event.Fd]; c != nil {
+			c.readable = event.Events&^unix.EPOLLOUT != 0
+			s.enqueue(c)
+		}
+	}
+}
+
+func (s *shift) await() []unix.EpollEvent {
+	if len(s.ready) > 0 {
+		return s.poller.poll(0)
+	}
+	if s.mayLinger {
+		if events := s.poller.poll(linger); len(events) > 0 {
+			return events
+		}
+	}
+	if events := s.poller.sleep(trimAfter); len(events) > 0 {
+		return events
+	}
+	s.worker.Trim()
+	s.inputs, s.outputs = nil, nil
+	return s.poller.sleep(-time.Second)
+}
+
+func (l *loop) enqueue(c *loopConn) {
+	if !c.queued {
+		c.queued, l.ready = true, append(l.ready, c)
+	}
+}
+
+func (l *loop) takePosted() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.poller.silence()
+	for _, c := range l.posted {
+		if c == nil {
+			l.stopping = true
+			continue
+		}
+		if c.fd >= len(l.conns) {
+			l.conns = slices.Grow(l.conns, c.fd+1-len(l.conns))[:c.fd+1]
+		}
+		l.conns[c.fd], c.away, c.queued = c, false, false
+		l.enqueue(c)
+	}
+	l.posted = nil
+}
+
+func (s *shift) readGroup() {
+	for size := 0; s.read < len(s.ready) && size < groupBytes; s.read++ {
+		// Requests that can run now go first, so a fast sender waits in its socket.
+		if c := s.ready[s.read]; c.runnable() {
+			size = groupBytes
+		} else if c.readable && !c.ended {
+			size += s.receive(c)
+		}
+	}
+}
+
+func (l *loop) receive(c *loopConn) int {
+	if c.in == nil {
+		c.in = l.inputs.pop()
+	}
+	n, errno := c.socket.read(c.room())
+	c.readable, c.broken, c.ended = false, errno != 0, n == 0
+	if n > 0 {
+		c.received(n)
+	}
+	return n
+}
+
+// runGroup reports false if the goroutine was relieved on the way.
+func (s *shift) runGroup() bool {
+	s.worker.Refresh()
+	for s.ran < s.read {
+		c := s.ready[s.ran]
+		if s.ran++; !c.runnable() || c.broken {
+			continue
+		}
+		if c.out.Buf == nil {
+			c.out.Buf = s.outputs.pop()
+		}
+		s.current = c
+		if c.work(s.worker); s.relieved {
+			return false
+		}
+	}
+	s.worker.Publish()
+	return true
+}
+
+// handOver starts another goroutine as the loop, and leaves the current
+// connection to this one.
+func (s *shift) handOver() {
+	if s.relieved {
+		return
+	}
+	s.relieved, s.current.away = true, true
+	s.watch(s.current, 0)
+	s.running.Go(s.loop.run)
+	runtime.Gosched() // The loop has the better claim to this thread.
+}
+
+func (s *shift) answerGroup() {
+	for ; s.answered < s.read; s.answered++ {
+		if c := s.ready[s.answered]; !c.away {
+			s.answer(c)
+		}
+	}
+}
+
+// answer sends what it can, and decides what the connection waits for next.
+func (s *shift) answer(c *loopConn) {
+	if replies := c.unsent(); len(replies) > 0 && !c.broken {
+		n, errno := c.write(replies)
+		if c.broken = errno != 0; n > 0 {
+			c.didSend(s.worker, n)
+		}
+	}
+	var events uint32
+	if !c.ended {
+		events = unix.EPOLLIN
+	}
+	if len(c.unsent()) > 0 {
+		events |= unix.EPOLLOUT
+	} else {
+		c.out.Buf = s.outputs.push(c.out.Buf)
+	}
+	if c.drained() {
+		c.in, c.consumed = s.inputs.push(c.in), 0
+	}
+	if s.watch(c, events); c.broken || c.finished() {
+		s.drop(c)
+	} else if c.queued = c.runnable(); c.queued {
+		s.again = append(s.again, c)
+	}
+}
+
+func (l *loop) watch(c *loopConn, events uint32) {
+	if err := l.poller.change(c.fd, c.watched, events); err != nil {
+		l.engine.Log().Warn("dropped a client that cannot be polled", "cause", err)
+		c.broken = true
+	}
+	c.watched = events
+}
+
+func (l *loop) drop(c *loopConn) {
+	// Closing is not enough while the descriptor that it was copied from is open.
+	l.watch(c, 0)
+	l.conns[c.fd] = nil
+	c.session.Close()
+	c.close()
+	l.clients.Add(-1)
+}
+
+// A bufferStack lends out the buffer that was used last, and so is likeliest
+// to be in the cache. Idle connections hold none.
+type bufferStack [][]byte
+
+func (bs *bufferStack) pop() []byte {
+	if len(*bs) == 0 {
+		return nil
+	}
+	top := &(*bs)[len(*bs)-1]
+	b := *top
+	*top, *bs = nil, (*bs)[:len(*bs)-1]
+	return b
+}
+
+// push takes b, and returns the nil that its holder is left with.
+func (bs *bufferStack) push(b []byte) []byte {
+	// A few large buffers serve large values; many would be a leak.
+	if size := cap(b); size > 0 && size*(len(*bs)+1) <= 64<<20 && size <= 8<<20 {
+		*bs = append(*bs, b[:0])
+	}
+	return nil
+}

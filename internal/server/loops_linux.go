@@ -1,0 +1,59 @@
+package server
+
+import (
+	"cmp"
+	"net"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/riffledb/riffle/internal/command"
+)
+
+// loops shares connections among the event loops.
+type loops struct {
+	engine *command.Engine
+	all    []*loop
+}
+
+func (ls *loops) start(count int, engine *command.Engine, running *sync.WaitGroup) error {
+	ls.engine = engine
+	for range count {
+		p, err := newPoller()
+		if err != nil {
+			return err
+		}
+		l := &loop{engine: engine, poller: p, running: running, mayLinger: runtime.GOMAXPROCS(0) > count}
+		ls.all = append(ls.all, l)
+		running.Go(l.run)
+	}
+	return nil
+}
+
+func (ls *loops) running() bool { return len(ls.all) > 0 }
+
+// adopt moves nc from the Go runtime's poller to the loop with the fewest clients.
+func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
+	defer nc.Close()
+	sock, err := socketOf(nc)
+	if err != nil {
+		return err
+	}
+	peer.FD, peer.Hangup = sock.fd, sock.hangup
+	session := openSession(ls.engine, nc, peer)
+	if session == nil {
+		sock.close()
+		return nil
+	}
+	l := slices.MinFunc(ls.all, func(a, b *loop) int { return cmp.Compare(a.clients.Load(), b.clients.Load()) })
+	l.clients.Add(1)
+	l.post(&loopConn{conn: conn{session: session}, socket: sock})
+	return nil
+}
+
+// stop makes each loop end once its connections have closed.
+func (ls *loops) stop() {
+	for _, l := range ls.all {
+		l.post(nil)
+	}
+}

@@ -1,0 +1,141 @@
+package server
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A poller is a level-triggered epoll instance that other goroutines can wake.
+type poller struct {
+	fd, bell int
+	events   [256]unix.EpollEvent
+}
+
+func newPoller() (_ *poller, err error) {
+	p := new(poller)
+	if p.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("epoll_create1", err)
+	}
+	if p.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		unix.Close(p.fd)
+		return nil, os.NewSyscallError("eventfd", err)
+	}
+	if err := p.change(p.bell, 0, unix.EPOLLIN); err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// change replaces the events that fd is watched for. With none it is not watched.
+func (p *poller) change(fd int, from, to uint32) error {
+	op := unix.EPOLL_CTL_MOD
+	switch {
+	case from == to:
+		return nil
+	case from == 0:
+		op = unix.EPOLL_CTL_ADD
+	case to == 0:
+		op = unix.EPOLL_CTL_DEL
+	}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.fd, op, fd, &unix.EpollEvent{Events: to, Fd: int32(fd)}))
+}
+
+// poll waits for events without telling the Go scheduler, whose handing over of
+// the thread would cost more than a request does. timeout must be short.
+func (p *poller) poll(timeout time.Duration) []unix.EpollEvent {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.fd),
+		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), uintptr(timeout.Milliseconds()), 0, 0)
+	if errno != 0 {
+		return p.failed(errno)
+	}
+	return p.events[:n]
+}
+
+// sleep waits for events, for ever if timeout is negative.
+func (p *poller) sleep(timeout time.Duration) []unix.EpollEvent {
+	n, err := unix.EpollWait(p.fd, p.events[:], int(timeout.Milliseconds()))
+	if err != nil {
+		return p.failed(err)
+	}
+	return p.events[:n]
+}
+
+func (p *poller) failed(err error) []unix.EpollEvent {
+	if err != unix.EINTR { //nolint:errorlint // A system call's errno is never wrapped.
+		panic(fmt.Sprintf("server: epoll_wait: %v", err))
+	}
+	return nil
+}
+
+// Ringing fails only if the bell is already ringing, and silencing if it is not.
+
+func (p *poller) ring()    { _, _ = unix.Write(p.bell, binary.NativeEndian.AppendUint64(nil, 1)) }
+func (p *poller) silence() { _, _ = unix.Read(p.bell, make([]byte, 8)) }
+
+func (p *poller) close() {
+	unix.Close(p.bell)
+	unix.Close(p.fd)
+}
+
+// A socket is a non-blocking descriptor that the Go runtime does not manage.
+type socket struct {
+	fd int
+	// mu keeps hangup from reaching a descriptor that has been closed and reused.
+	mu     sync.Mutex
+	closed bool
+}
+
+// socketOf returns a second descriptor for nc.
+func socketOf(nc net.Conn) (*socket, error) {
+	raw, err := nc.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	s := new(socket)
+	if closed := raw.Control(func(fd uintptr) { s.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
+		return nil, closed
+	}
+	return s, os.NewSyscallError("fcntl", err)
+}
+
+// recvfrom and sendto skip the file layer that read and write go through.
+
+func (s *socket) read(b []byte) (int, unix.Errno) { return s.transfer(unix.SYS_RECVFROM, b, 0) }
+func (s *socket) write(b []byte) (int, unix.Errno) {
+	return s.transfer(unix.SYS_SENDTO, b, unix.MSG_NOSIGNAL)
+}
+
+// transfer moves what it can at once. It returns -1 if that is nothing, and an
+// error only if the connection is broken.
+func (s *socket) transfer(call uintptr, b []byte, flags uintptr) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), flags, 0, 0)
+	if errno == unix.EAGAIN || errno == unix.EINTR {
+		return -1, 0
+	}
+	return int(n), errno
+}
+
+// hangup makes reads and writes fail, which wakes the loop to close the socket.
+func (s *socket) hangup() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		_ = unix.Shutdown(s.fd, unix.SHUT_RDWR) // It fails only if the peer has hung up first.
+	}
+}
+
+func (s *socket) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	unix.Close(s.fd)
+}

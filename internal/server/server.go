@@ -1,0 +1,180 @@
+// Package server connects clients to a command engine.
+//
+// What a connection does with bytes is written once, in [conn]. Two drivers
+// move those bytes: an event loop per core on Linux, and a goroutine for each
+// connection everywhere else.
+package server
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/config"
+)
+
+const (
+	tickInterval = 100 * time.Millisecond
+	// sweepBudget is the part of each tick that may go to deleting expired keys.
+	sweepBudget = tickInterval / 4
+	// ticksPerTrim is how often unused memory is given back.
+	ticksPerTrim = 10
+)
+
+// Options say how to run a server.
+type Options struct {
+	Config *config.Config
+	// Listeners are where clients connect. The server closes them.
+	Listeners []net.Listener
+	// Loops is the number of event loops. With none, or on a system that has
+	// none, each connection gets a goroutine.
+	Loops int
+	Clock func() time.Time
+	Log   *slog.Logger
+	// Reconfigured, if set, is called after CONFIG SET.
+	Reconfigured func(*config.Config)
+}
+
+// A Server serves clients until it is closed.
+type Server struct {
+	engine    *command.Engine
+	log       *slog.Logger
+	listeners []net.Listener
+	loops     loops
+	workers   workerPool
+
+	shutdown chan struct{}
+	closed   chan struct{}
+	// accepting counts the listeners' goroutines, and running all the others.
+	accepting, running sync.WaitGroup
+}
+
+// Start starts serving on the listeners.
+func Start(options Options) (_ *Server, err error) {
+	s := &Server{log: options.Log, listeners: options.Listeners, shutdown: make(chan struct{}), closed: make(chan struct{})}
+	defer func() {
+		if err != nil {
+			closeAll(s.listeners)
+		}
+	}()
+	if options.Reconfigured == nil {
+		options.Reconfigured = func(*config.Config) {}
+	}
+	s.engine, err = command.NewEngine(command.Options{
+		Config:       options.Config,
+		Groups:       Commands(),
+		Clock:        options.Clock,
+		Log:          options.Log,
+		Reconfigured: options.Reconfigured,
+		Shutdown:     sync.OnceFunc(func() { close(s.shutdown) }),
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.workers.engine = s.engine
+	if err := s.loops.start(options.Loops, s.engine, &s.running); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.running.Go(s.keepHouse)
+	for _, l := range s.listeners {
+		s.accepting.Go(func() { s.accept(l) })
+	}
+	return s, nil
+}
+
+// Commands returns every command that a server has.
+func Commands() []command.Group { return command.Groups() }
+
+// ShutdownRequested is closed when a client has sent SHUTDOWN.
+func (s *Server) ShutdownRequested() <-chan struct{} { return s.shutdown }
+
+// Close disconnects the clients, waits for running commands, and frees the data.
+func (s *Server) Close() {
+	closeAll(s.listeners)
+	s.accepting.Wait()
+	s.engine.Stop()
+	s.loops.stop()
+	close(s.closed)
+	s.running.Wait()
+	s.workers.trim()
+	s.engine.Close()
+}
+
+func (s *Server) accept(l net.Listener) {
+	for {
+		nc, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err == nil {
+			err = s.admit(nc)
+		}
+		if err != nil {
+			// Most likely out of descriptors. Clients wait in the backlog meanwhile.
+			s.log.Warn("cannot accept a client", "cause", err)
+			time.Sleep(tickInterval)
+		}
+	}
+}
+
+// admit gives nc a session and a driver.
+func (s *Server) admit(nc net.Conn) error {
+	peer := peerOf(nc)
+	if tcp, ok := nc.(*net.TCPConn); ok {
+		idle := s.engine.Config().TCPKeepalive
+		// A connection that refuses has already broken, as its first read will show.
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: idle > 0, Idle: idle, Interval: max(idle/3, time.Second), Count: 3})
+	}
+	if s.loops.running() {
+		return s.loops.adopt(nc, peer)
+	}
+	peer.Hangup = func() { nc.Close() }
+	if session := openSession(s.engine, nc, peer); session != nil {
+		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers}
+		s.running.Go(d.run)
+	}
+	return nil
+}
+
+// openSession returns a session for nc, or tells the client why not and closes it.
+func openSession(engine *command.Engine, nc net.Conn, peer command.Peer) *command.Session {
+	session, err := engine.NewSession(peer)
+	if err != nil {
+		// A new socket has room for a line, and there is nobody to tell if not.
+		_, _ = nc.Write([]byte("-" + err.Error() + "\r\n"))
+		nc.Close()
+	}
+	return session
+}
+
+func peerOf(nc net.Conn) command.Peer {
+	local := nc.LocalAddr().String()
+	if remote, ok := nc.RemoteAddr().(*net.TCPAddr); ok {
+		return command.Peer{Addr: remote.String(), LocalAddr: local, FD: -1, Local: remote.IP.IsLoopback()}
+	}
+	return command.Peer{Addr: local + ":0", LocalAddr: local + ":0", FD: -1, Local: true, Unix: true}
+}
+
+func (s *Server) keepHouse() {
+	sweeper := s.engine.Keyspace().NewSweeper()
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for tick := 1; ; tick++ {
+		select {
+		case <-s.closed:
+			return
+		case <-ticker.C:
+		}
+		sweeper.Sweep(sweepBudget)
+		s.engine.Tick()
+		if tick%ticksPerTrim == 0 {
+			s.workers.trim()
+			arena.Release()
+		}
+	}
+}

@@ -1,0 +1,63 @@
+// Package servertest runs Riffle inside a test.
+package servertest
+
+import (
+	"log/slog"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/server"
+)
+
+// A Server is a running Riffle, which stops when its test ends.
+type Server struct {
+	// Addr is its address on the loopback interface.
+	Addr string
+	// frozen is the time in Unix nanoseconds, or zero to follow the real clock.
+	frozen atomic.Int64
+}
+
+// Start runs a server with two event loops and the given command-line arguments.
+func Start(t testing.TB, args ...string) *Server { return StartWithLoops(t, 2, args...) }
+
+// StartWithLoops is like Start. With no loops, each connection gets a goroutine.
+func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
+	t.Helper()
+	cfg, _, err := config.Load(append(args[:len(args):len(args)], "--dir", t.TempDir()), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Server{Addr: listener.Addr().String()}
+	running, err := server.Start(server.Options{
+		Config:    cfg,
+		Listeners: []net.Listener{listener},
+		Loops:     loops,
+		Clock:     s.now,
+		Log:       slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(running.Close)
+	return s
+}
+
+// SetClock stops the server's clock at the given time.
+func (s *Server) SetClock(now time.Time) { s.frozen.Store(now.UnixNano()) }
+
+// Advance moves the server's clock forward, and stops it there.
+func (s *Server) Advance(d time.Duration) { s.SetClock(s.now().Add(d)) }
+
+func (s *Server) now() time.Time {
+	if frozen := s.frozen.Load(); frozen != 0 {
+		return time.Unix(0, frozen)
+	}
+	return time.Now()
+}
