@@ -1,0 +1,136 @@
+package lua
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/lua/compile"
+	"github.com/riffledb/riffle/internal/lua/number"
+)
+
+// Error is an error that a script raised and did not catch.
+type Error struct {
+	// Value is what was raised: mostly a string that starts with a position,
+	// or a table. Like a result, it is dead after [VM.Release].
+	Value Value
+
+	// Source and Line locate the innermost Lua function that was running.
+	// Source is the name given to [Compile], such as "@user_script".
+	Source string
+	Line   int
+}
+
+// Error renders the value, so it too must be called before [VM.Release].
+func (e *Error) Error() string {
+	switch v := e.Value; v.Kind() {
+	case KindString:
+		return strings.Clone(v.text())
+	case KindNumber:
+		return string(number.Append(nil, v.float()))
+	case KindBool:
+		return fmt.Sprint(v.Truth())
+	default:
+		return v.Kind().String()
+	}
+}
+
+// abort is the panic that carries the hook's error past every pcall.
+type abort struct{ err error }
+
+// Raise raises a value as an error. It does not return.
+func (vm *VM) Raise(v Value) Value {
+	e := &Error{Value: v}
+	for depth := vm.depth; depth > 0; depth-- {
+		if fr := &vm.frames[depth]; fr.fn.proto != nil {
+			e.Source, e.Line = fr.fn.proto.program.name, fr.line()
+			break
+		}
+	}
+	panic(e)
+}
+
+// Errorf raises a message that starts with the position of the running Go
+// function's caller. It does not return.
+func (vm *VM) Errorf(format string, args ...any) Value {
+	return vm.Raise(vm.NewString(vm.Where(1) + fmt.Sprintf(format, args...)))
+}
+
+// Fail raises a message as the interpreter does: with the position of the
+// running function, which a Go function lacks.
+func (vm *VM) Fail(message string) { vm.Raise(vm.NewString(vm.Where(0) + message)) }
+
+// Where returns a position such as "user_script:1: " for the function that is
+// some levels up from the running one, or "" if that is not Lua code.
+func (vm *VM) Where(level int) string {
+	depth := vm.depth
+	for ; level > 0 && depth > 0; depth-- {
+		level--
+		if fr := &vm.frames[depth]; fr.fn.proto != nil {
+			level -= int(fr.tailCalls)
+		}
+	}
+	fr := &vm.frames[depth]
+	if level != 0 || fr.fn.proto == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d: ", displayName(fr.fn.proto.program.name, runtimeNameSize), fr.line())
+}
+
+// noRegister stands for the register of a value that is not an operand.
+const noRegister = -1
+
+// failType reports that an action does not apply to the value in a register.
+func (vm *VM) failType(action string, v Value, register int) {
+	what := "a " + v.Kind().String() + " value"
+	if register != noRegister {
+		fr := &vm.frames[vm.depth]
+		_, pc := fr.instruction()
+		if origin, ok := fr.fn.proto.Origin(pc, register); ok {
+			what = fmt.Sprintf("%s '%s' (%s)", origin.Kind, CString(origin.Name), what)
+		}
+	}
+	vm.Fail("attempt to " + action + " " + what)
+}
+
+// catch, when deferred, turns the end of a script by panic into an error.
+func (vm *VM) catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case *Error:
+		*err = r
+	case abort:
+		*err = r.err
+	default:
+		panic(r)
+	}
+}
+
+// Try calls a value and pushes all its results. If that raises an error, Try
+// pushes nothing and returns the error.
+func (vm *VM) Try(callee Value, args ...Value) *Error {
+	return vm.protect(func() { vm.callFromGo(callee, args, compile.All) })
+}
+
+// protect runs body within a Go function, and unwinds to that if it raises an error.
+func (vm *VM) protect(body func()) (failure *Error) {
+	depth, top, nesting, built := vm.depth, vm.top, vm.nesting, len(vm.scratch)
+	defer func() {
+		if failure = scriptError(recover()); failure == nil {
+			return
+		}
+		vm.closeFrom(top)
+		clear(vm.stack[top:min(max(vm.top, vm.firstFree(), top), len(vm.stack))]) // Or it would still count as in use.
+		vm.depth, vm.top, vm.nesting, vm.scratch = depth, top, nesting, vm.scratch[:built]
+	}()
+	body()
+	return nil
+}
+
+// scriptError returns a recovered panic if a script may catch it, and otherwise resumes it.
+func scriptError(recovered any) *Error {
+	failure, ok := recovered.(*Error)
+	if !ok && recovered != nil {
+		panic(recovered)
+	}
+	return failure
+}
