@@ -135,6 +135,10 @@ func (tx *Tx) settle(v *view) {
 	}
 }
 
+// NoteChange says that the running command has changed something that is not a
+// key but must last as keys do, such as the loaded functions.
+func (tx *Tx) NoteChange() { tx.stats.Changes++ }
+
 // Publish adds what this transaction has counted to the keyspace's totals.
 func (tx *Tx) Publish() {
 	tx.env.Arena.Publish()
