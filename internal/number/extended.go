@@ -60,6 +60,15 @@ func nearestExtended(w wide, neg bool) Extended {
 	return Extended{mant << shift, int16(exp - shift), neg}
 }
 
+// MaxExtended is the largest finite Extended.
+var MaxExtended = Extended{mant: math.MaxUint64, exp: extendedMaxExp}
+
+// Neg returns -x.
+func (x Extended) Neg() Extended {
+	x.neg = !x.neg && x.mant != 0
+	return x
+}
+
 // IsInf reports whether x is an infinity of either sign.
 func (x Extended) IsInf() bool { return x.exp == infExp }
 

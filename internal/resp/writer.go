@@ -182,6 +182,16 @@ func (w *Writer) Double(f float64) {
 	}
 }
 
+// Extended is like [Writer.Double], for the numbers of INCRBYFLOAT.
+func (w *Writer) Extended(x number.Extended) {
+	if w.RESP3 {
+		w.Buf = append(x.Append(append(w.Buf, ',')), "\r\n"...)
+	} else {
+		var room [64]byte
+		w.Bulk(x.Append(room[:0]))
+	}
+}
+
 // Verbatim writes text that is meant for people to read as it is.
 func (w *Writer) Verbatim(text string) {
 	if !w.RESP3 {

@@ -1,0 +1,99 @@
+package command
+
+import (
+	"errors"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+var substringCommands = []Command{
+	{
+		Name: "APPEND", Syntax: "key value",
+		Summary: "Add bytes to the end of a string, and return its length.",
+		Arity:   3, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM | Fast, Run: runAppend,
+	},
+	{
+		Name: "SETRANGE", Syntax: "key offset value",
+		Summary: "Overwrite part of a string, padding it with zero bytes, and return its length.",
+		Arity:   4, Keys: KeyAt(1, RW|Update), Flags: Write | DenyOOM, Run: runSetRange,
+	},
+	{
+		Name: "GETRANGE", Syntax: "key start end",
+		Summary: "Return part of a string.",
+		Arity:   4, Keys: KeyAt(1, RO|Access), Flags: ReadOnly | Brief, Run: runGetRange,
+	},
+	{
+		Name: "SUBSTR", Syntax: "key start end",
+		Summary: "The old name of GETRANGE.",
+		Arity:   4, Keys: KeyAt(1, RO|Access), Flags: ReadOnly | Brief, Run: runGetRange,
+	},
+}
+
+var (
+	errStringSize = errors.New("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
+	errOffset     = errors.New("ERR offset is out of range")
+)
+
+func runAppend(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	o, err := tx.Edit(args[1], object.String)
+	switch {
+	case err != nil:
+		return err
+	case o.Exists():
+		err = patchString(o, int64(len(o.Value())), args[2])
+	default:
+		copy(o.Resize(len(args[2])), args[2])
+	}
+	w.Int(len(o.Value()))
+	return err
+}
+
+func runSetRange(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	offset, err := parseInt(args[2])
+	if err != nil {
+		return err
+	}
+	if offset < 0 {
+		return errOffset
+	}
+	o, err := tx.Edit(args[1], object.String)
+	if err == nil && len(args[3]) > 0 {
+		err = patchString(o, offset, args[3])
+	}
+	w.Int(len(o.Value()))
+	return err
+}
+
+// patchString writes patch at offset, and fills any gap before it with zeros.
+func patchString(o *object.Object, offset int64, patch []byte) error {
+	if offset > int64(o.Limits.StringSize-len(patch)) {
+		return errStringSize
+	}
+	at, size := int(offset), len(o.Value())
+	value := o.Resize(max(size, at+len(patch)))
+	clear(value[min(size, at):at])
+	copy(value[at:], patch)
+	o.SetForm(object.Patched)
+	return nil
+}
+
+func runGetRange(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	start, err := parseInt(args[2])
+	if err != nil {
+		return err
+	}
+	end, err := parseInt(args[3])
+	if err != nil {
+		return err
+	}
+	value, _, err := tx.String(args[1])
+	// Unlike a list's, a range that ends before the string starts has its first byte.
+	if backwards := end < start && start < 0; !backwards {
+		end = max(end, -int64(len(value)))
+	}
+	from, to := clampRange(start, end, len(value))
+	w.Bulk(value[from:to])
+	return err
+}
