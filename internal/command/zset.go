@@ -171,6 +171,16 @@ var zsetCommands = []Command{
 // The two directions through a sorted set, as values of a reverse parameter.
 const fromLowest, fromHighest = false, true
 
+// longZWork is the number of members that take about a millisecond to add or remove.
+const longZWork = 5000
+
+// expectZWork warns tx if a command is about to handle many members.
+func expectZWork(tx *keyspace.Tx, members int) {
+	if members > longZWork {
+		tx.Yield()
+	}
+}
+
 // writeMembers writes an array of the members in s.
 func writeMembers(w *resp.Writer, z zset.ZSet, s zset.Span, reverse, withScores bool) {
 	if withScores {
@@ -315,7 +325,7 @@ func zPop(reverse bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
 			return err
 		}
 		s := z.Whole().Slice(0, count, reverse)
-		if counted || s.Len() == 0 {
+		if expectZWork(tx, s.Len()); counted || s.Len() == 0 {
 			writeMembers(w, z, s, reverse, true)
 		} else {
 			w.Array(2) // Without a count, not even RESP3 nests the pair.
@@ -337,6 +347,7 @@ func runZMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			return err
 		}
 		if s := z.Whole().Slice(0, count, reverse); s.Len() > 0 {
+			expectZWork(tx, s.Len())
 			w.Array(2)
 			w.Bulk(key)
 			w.Array(s.Len())

@@ -93,6 +93,7 @@ func zAdd(implied zAddOptions) func(*keyspace.Tx, resp.Args, *resp.Writer) error
 		if options.has(zAddIncr) {
 			return options.increment(z, pairs[1], scores[0], w)
 		}
+		expectZWork(tx, len(scores))
 		count, members := 0, pairs[1:]
 		z.Dict().FindEach(members, 2, func(i int, at dict.Spot) {
 			if score := scores[i/2]; options.allow(at, score) && z.Put(at, members[i], score) {

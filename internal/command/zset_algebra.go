@@ -69,6 +69,7 @@ func (op zOperation) apply(tx *keyspace.Tx, args resp.Args, storing bool) (z zse
 	if err != nil {
 		return z, false, err
 	}
+	expectZWork(tx, op.cost(inputs))
 	switch z = zset.Of(tx.Scratch(object.ZSet)); op {
 	case zUnion:
 		z.Union(inputs, how)
@@ -78,6 +79,21 @@ func (op zOperation) apply(tx *keyspace.Tx, args resp.Args, storing bool) (z zse
 		z.Difference(inputs)
 	}
 	return z, withScores, nil
+}
+
+// cost bounds the number of members that op visits or looks up.
+func (op zOperation) cost(inputs []zset.Input) (total int) {
+	smallest := math.MaxInt
+	for _, in := range inputs {
+		total, smallest = total+in.Len(), min(smallest, in.Len())
+	}
+	switch op {
+	case zInter:
+		return smallest * len(inputs)
+	case zDiff:
+		return min(total, inputs[0].Len()*len(inputs))
+	}
+	return total
 }
 
 func parseWeights(inputs []zset.Input, args resp.Args) error {
@@ -127,6 +143,7 @@ func runZInterCard(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		limit, err = parseIntIn(options[1], 0, math.MaxInt, errNegativeLimit)
 	}
 	if err == nil {
+		expectZWork(tx, zInter.cost(inputs))
 		w.Int(zset.CountCommon(inputs, limit))
 	}
 	return err

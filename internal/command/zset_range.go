@@ -162,6 +162,7 @@ func (r *zRange) open(tx *keyspace.Tx, args resp.Args, storing bool) (z zset.ZSe
 func (r zRange) read(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	z, s, err := r.open(tx, args[1:], false)
 	if err == nil {
+		expectZWork(tx, s.Len())
 		writeMembers(w, z, s, r.reverse, r.withScores)
 	}
 	return err
@@ -173,6 +174,7 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
+	expectZWork(tx, s.Len())
 	result := zset.Of(tx.Scratch(object.ZSet))
 	if r.by == zByRank {
 		result.Reserve(s.Len())
@@ -213,6 +215,7 @@ func (by zMeasure) remove(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error
 	if s.Len() == z.Len() {
 		tx.Delete(args[1]) // Which frees a large set in the background.
 	} else {
+		expectZWork(tx, s.Len())
 		z.DeleteSpan(s)
 	}
 	w.Int(s.Len())
