@@ -4,7 +4,7 @@ import "github.com/riffledb/riffle/internal/arena"
 
 const (
 	// A full node evens out with a neighbour of at most shareWidth items.
-	shareWidth = fanout - 4
+	shareWidth = fanout - 2
 	// A node below minWidth merges with a neighbour if they have at most
 	// mergeWidth items between them, and otherwise evens out with it.
 	minWidth   = fanout * 3 / 8
