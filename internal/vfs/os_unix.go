@@ -1,0 +1,14 @@
+//go:build unix && !linux
+
+package vfs
+
+import "syscall"
+
+var fullErrors = []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
+
+func (f osFile) Allocate(offset, n int64) error { return f.writeZeros(offset, n) }
+
+func bootID() string {
+	id, _ := syscall.Sysctl("kern.bootsessionuuid") // Only macOS has it.
+	return id
+}
