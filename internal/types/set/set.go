@@ -116,13 +116,7 @@ func (s Set) Text(h Handle, room *Digits) []byte {
 // decides the form beforehand, as if all were.
 func (s Set) Add(members ...[]byte) (added int) {
 	s.expect(len(members), members[0])
-	for len(members) > 0 && s.isIntegers() {
-		if s.put(members[0]) {
-			added++
-		}
-		members = members[1:]
-	}
-	return added + s.putEach(members)
+	return s.Load(members)
 }
 
 func (s Set) putEach(members [][]byte) (added int) {

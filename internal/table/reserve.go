@@ -1,0 +1,19 @@
+package table
+
+import "github.com/riffledb/riffle/internal/arena"
+
+// Reserve gives an empty table the shape for n entries, which the caller must
+// go on to insert. A table that grows by itself counts on positions being
+// spread evenly at all times, so filling one in position order is quadratic.
+func (t *Table) Reserve(a *arena.Arena, n int) {
+	t.Free(a)
+	for n>>t.depth >= splitAt && t.depth < maxDepth {
+		t.depth++
+	}
+	if t.depth > 0 {
+		t.directory, t.deepest = a.Alloc(segmentSize<<t.depth), 1<<t.depth
+	}
+	for i := range 1 << t.depth {
+		t.install(i, buildSegment(a, t.depth, nil, n>>t.depth*4/3))
+	}
+}

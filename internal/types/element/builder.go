@@ -1,0 +1,110 @@
+package element
+
+import (
+	"errors"
+	"math"
+
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/dict"
+	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/set"
+	"github.com/riffledb/riffle/internal/types/zset"
+)
+
+// The ways in which elements can fail to make a value.
+var (
+	ErrDuplicate = errors.New("a field or member occurs twice")
+	ErrNaN       = errors.New("a score is not a number")
+)
+
+// A Builder fills a collection: Start, then Add any number of times, then
+// Finish. Before that, or after an error, the object is good only for freeing.
+// The zero value is ready, and can build one value after another.
+type Builder struct {
+	object *object.Object
+	count  int
+	zset   zset.Loader
+	names  [][]byte
+}
+
+// Start begins to fill o, a missing collection, with about count elements.
+// Memory is set aside for that many, so a count that comes from outside must
+// first be checked against the size of the input.
+func (b *Builder) Start(o *object.Object, count int) {
+	b.object, b.count, b.zset = o, count, zset.Loader{}
+}
+
+// Add adds elements: to a list at its right end, and otherwise in any order.
+// The fields of a hash keep their numbers, which should differ.
+func (b *Builder) Add(batch []Element) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	b.names = b.names[:0]
+	for i := range batch {
+		b.names = append(b.names, batch[i].Name)
+	}
+	switch b.object.Type() {
+	case object.Hash:
+		return b.addFields(batch)
+	case object.ZSet:
+		return b.addScored(batch)
+	case object.Set:
+		return b.addMembers()
+	}
+	list.Of(b.object).Push(list.Right, b.names...)
+	return nil
+}
+
+func (b *Builder) addFields(batch []Element) error {
+	h := hash.Of(b.object)
+	if !h.Exists() {
+		h.Reserve(b.count)
+	}
+	return b.addNew(func(i int, at dict.Spot) { h.Load(at, batch[i].Name, batch[i].Value, batch[i].Number) })
+}
+
+func (b *Builder) addScored(batch []Element) error {
+	for i := range batch {
+		if math.IsNaN(batch[i].Score()) {
+			return ErrNaN
+		}
+	}
+	if !b.object.Exists() {
+		b.zset = zset.NewLoader(zset.Of(b.object), b.count)
+	}
+	return b.addNew(func(i int, at dict.Spot) { b.zset.Load(at, batch[i].Name, batch[i].Score()) })
+}
+
+func (b *Builder) addNew(add func(i int, at dict.Spot)) (err error) {
+	dict.Dict{Object: b.object}.FindEach(b.names, 1, func(i int, at dict.Spot) {
+		if at.Entry != 0 {
+			err = ErrDuplicate
+		} else {
+			add(i, at)
+		}
+	})
+	return err
+}
+
+func (b *Builder) addMembers() error {
+	s := set.Of(b.object)
+	if !s.Exists() {
+		s.Reserve(b.count, b.names)
+	}
+	if s.Load(b.names) < len(b.names) {
+		return ErrDuplicate
+	}
+	return nil
+}
+
+// Finish makes the value ready for use. A hash will number its next field from
+// counter, or from above its greatest number if that is more.
+func (b *Builder) Finish(counter uint64) {
+	b.zset.Finish()
+	if counter > 0 && b.object.Type() == object.Hash && b.object.Exists() {
+		word := hash.Of(b.object).Word()
+		*word = max(*word, counter)
+	}
+}
