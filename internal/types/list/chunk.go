@@ -67,12 +67,14 @@ func (c chunk) cut(from, to element) {
 	}
 }
 
-// chunks returns the number of chunks of a list that exists.
 func (l List) chunks() int {
-	if l.isPacked() {
+	switch {
+	case !l.isPacked():
+		return l.directory().len()
+	case l.Exists():
 		return 1
 	}
-	return l.directory().len()
+	return 0
 }
 
 func (l List) chunk(i int) chunk {

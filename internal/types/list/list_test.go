@@ -158,6 +158,9 @@ func (m *machine) Check(t *rapid.T) {
 		t.Fatalf("Len() = %d and Exists() = %v, with %d elements", l.Len(), l.Exists(), n)
 	}
 	if n == 0 {
+		if l.Delete(nil, Left, 1) != 0 {
+			t.Fatal("deleted from an empty list")
+		}
 		return
 	}
 	var room Digits

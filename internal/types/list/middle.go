@@ -148,8 +148,8 @@ func (l List) merge(i int) bool {
 	return true
 }
 
-// Delete removes up to most elements that equal text, starting at one side of
-// a list that exists, and returns how many.
+// Delete removes up to most elements that equal text, starting at one side,
+// and returns how many.
 func (l List) Delete(text []byte, from Side, most int) (deleted int) {
 	var it item
 	it.set(text)
