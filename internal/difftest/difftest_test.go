@@ -1,0 +1,44 @@
+package difftest
+
+import (
+	"flag"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	seedCount = flag.Uint64("seeds", 4, "how many seeds to run for each family and set of thresholds")
+)
+
+var thresholds = map[string]string{
+	"default": "",
+	"tiny": `--hash-max-listpack-entries 4 --hash-max-listpack-value 8 --list-max-listpack-size 3
+		--set-max-intset-entries 6 --set-max-listpack-entries 4 --set-max-listpack-value 8
+		--zset-max-listpack-entries 4 --zset-max-listpack-value 8`,
+}
+
+func TestAgainstRedis(t *testing.T) {
+	for name, args := range thresholds {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startServers(t, strings.Fields(args)...)
+			for _, f := range families {
+				t.Run(f.name, func(t *testing.T) {
+					for i := range *seedCount {
+						s.testSeed(t, f, *firstSeed+i)
+					}
+				})
+			}
+		})
+	}
+}
+
+func (s servers) testSeed(t *testing.T, f *family, seed uint64) {
+	steps, protocol := script(f, seed), strconv.FormatUint(2+seed%2, 10)
+	if d, ran := s.replay(t, protocol, steps); d != nil {
+		steps, d = s.shrink(t, protocol, steps[:ran], d)
+		t.Fatalf("seed %d, RESP%s:\n%s", seed, protocol, d.report(steps))
+	}
+}

@@ -1,0 +1,71 @@
+package difftest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/servertest"
+)
+
+// notGenerated says why a command, or every subcommand of one, has no template.
+var notGenerated = map[string]string{
+	"quit":          "ends the connection",
+	"shutdown":      "ends the server",
+	"info":          "describes the server",
+	"config":        "the config package compares its settings with Redis's",
+	"client|info":   "describes the connection",
+	"client|list":   "describes the connections",
+	"client|kill":   "names connections by their ids and addresses",
+	"command|count": "Redis has more commands",
+	"command|list":  "Redis has more commands",
+	"command|info":  "TestDeclarationsMatchRedis compares it",
+	"command|docs":  "the prose is our own",
+}
+
+func TestEveryCommandIsGenerated(t *testing.T) {
+	generated := map[string]bool{}
+	for _, f := range families {
+		for _, template := range f.templates {
+			words := append(strings.Fields(strings.ToLower(template)), "")
+			generated[words[0]], generated[words[0]+"|"+words[1]] = true, true
+		}
+	}
+	for _, name := range redistest.Dial(t, servertest.Start(t).Addr).Do("COMMAND", "LIST").Strings() {
+		parent, child, _ := strings.Cut(name, "|")
+		excused := notGenerated[name] != "" || notGenerated[parent] != "" || child == "help"
+		if generated[name] == excused {
+			t.Errorf("%s must have either a template or a reason in notGenerated", name)
+		}
+	}
+}
+
+func TestDeclarationsMatchRedis(t *testing.T) {
+	c := startServers(t).dial(t, "3")
+	for _, name := range c.riffle.Do("COMMAND", "LIST").Strings() {
+		got, want := c.send("COMMAND", "INFO", name)
+		if got, want := declaration(got.Items[0]), declaration(want.Items[0]); got != want {
+			t.Errorf("%s:\nRiffle: %s\nRedis:  %s", name, got, want)
+		}
+	}
+}
+
+// declaration renders a command's name, arity, flags, key range, categories and
+// key specs. It leaves out prose, and what concerns only replicas and clusters.
+func declaration(info reply) string {
+	const flagsAt, tipsAt, keySpecsAt = 2, 7, 8
+	if info.IsNil() {
+		return "no such command"
+	}
+	flags := &info.Items[flagsAt]
+	flags.Items = slices.DeleteFunc(flags.Items, func(flag reply) bool { return flag.Text == "no_async_loading" })
+	specs := info.Items[keySpecsAt]
+	for i, spec := range specs.Items {
+		if spec.Items[0].Text == "notes" {
+			specs.Items[i].Items = spec.Items[2:]
+		}
+	}
+	info.Items = append(info.Items[:tipsAt], specs)
+	return info.String()
+}
