@@ -162,20 +162,35 @@ func (pp *pagePool) grow(length int) {
 // a page that is about to be reused would only be faulted in again.
 func Release() {
 	pool.mu.Lock()
-	worthwhile := pool.idle > max(pool.inUse/32, pagesFor(1<<20))
+	idle, inUse := pool.idle, pool.inUse
 	pool.mu.Unlock()
-	if !worthwhile {
+	if idle <= max(inUse/32, pagesFor(1<<20)) {
 		return
 	}
+	// Releasing any part of a huge page breaks it up, and slows every access to
+	// the rest. While little is idle, that must at least gain half of it.
 	const stride = hugePage / pageSize
+	atLeast := stride / 2
+	if idle > inUse/8 {
+		atLeast = 1
+	}
 	for p := page(0); p.ref().Mapped(); p += stride {
-		pool.release(p, p+stride)
+		pool.release(p, p+stride, atLeast)
 	}
 }
 
-func (pp *pagePool) release(from, to page) {
+// release returns the idle pages from..to, if there are at least that many.
+func (pp *pagePool) release(from, to page, atLeast int) {
 	pp.mu.Lock()
 	defer pp.mu.Unlock()
+	for p := from; p < to; p++ {
+		if p.info().idle {
+			atLeast--
+		}
+	}
+	if atLeast > 0 {
+		return
+	}
 	for p := from; p < to; p++ {
 		first := p
 		for ; p < to && p.info().idle; p++ {

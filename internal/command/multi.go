@@ -127,7 +127,7 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	defer s.tx.Forget(s.tx.Expected())
 	shards := s.watch.Shards()
 	for i := range m.queue {
-		s.expect(&m.queue[i])
+		m.queue[i].expect(s.tx)
 		shards |= m.queue[i].shards
 	}
 	if m.flags&Stepwise != 0 {

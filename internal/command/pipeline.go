@@ -82,11 +82,12 @@ func (s *Session) parseWindow(in []byte, at int) (end int, err error) {
 			break
 		}
 		if at += length; len(args) > first {
-			window = append(window, request{args: args[first:], end: at})
+			window = append(window, request{})
 			r := &window[len(window)-1]
+			r.args, r.end = args[first:], at
 			if c, ok := s.engine.table.Resolve(r.args); ok {
 				r.command = c
-				s.expect(r)
+				r.expect(s.tx)
 			}
 		}
 	}
@@ -95,8 +96,8 @@ func (s *Session) parseWindow(in []byte, at int) (end int, err error) {
 }
 
 // expect announces the keys of r, and notes which shards it must lock.
-func (s *Session) expect(r *request) {
-	c, tx := r.command, s.tx
+func (r *request) expect(tx *keyspace.Tx) {
+	c := r.command
 	r.firstKey, r.shards = tx.Expected(), 0
 	for i := range c.Keys {
 		spec := &c.Keys[i]
@@ -207,7 +208,7 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 	r, outer, wasNested := request{command: c, args: args}, s.tx.Expected(), s.nested
 	if len(c.Keys) > 0 && c.Keys[0].Last != c.Keys[0].First {
-		s.expect(&r) // Several keys are worth prefetching.
+		r.expect(s.tx) // Several keys are worth prefetching.
 		s.tx.Focus(outer)
 	}
 	s.nested = true

@@ -14,6 +14,8 @@ type Worker struct {
 	window  []request
 	args    resp.Args // The arguments of the window's requests.
 	tally   tally
+	// anticipated counts the sessions since the last Prefetch.
+	anticipated int
 }
 
 // NewWorker returns a worker that calls yield, from within [Session.Process],
@@ -30,6 +32,35 @@ func (e *Engine) NewWorker(yield func()) *Worker {
 // Refresh takes up the present time. Call it between receiving bytes and
 // processing them; once is enough for all that were received together.
 func (wk *Worker) Refresh() { wk.tx.Refresh() }
+
+// Anticipate notes the keys of the first request in the input of s, which is
+// about to be processed. Prefetch then fetches those of all such sessions at
+// once, so that clients who do not pipeline share the wait for memory too.
+func (wk *Worker) Anticipate(s *Session, in []byte) {
+	const loneRequest = 256
+	if len(in) == 0 || len(in) > loneRequest || in[0] != '*' {
+		return
+	}
+	if wk.anticipated == 0 {
+		wk.args = wk.args[:0]
+		wk.tx.Forget(0)
+		wk.tx.Select(s.db)
+	}
+	wk.anticipated++
+	first, parser := len(wk.args), resp.Parser{MaxBulk: loneRequest}
+	// Process will meet any error again.
+	if wk.args, _, _ = parser.Parse(in, wk.args); len(wk.args) > first {
+		if c, ok := wk.engine.table.Resolve(wk.args[first:]); ok {
+			(&request{command: c, args: wk.args[first:]}).expect(wk.tx)
+		}
+	}
+}
+
+// Prefetch starts loading the keys that were anticipated.
+func (wk *Worker) Prefetch() {
+	wk.tx.Prefetch()
+	wk.anticipated = 0
+}
 
 // CountSent notes bytes that were sent to s.
 func (wk *Worker) CountSent(s *Session, n int) {

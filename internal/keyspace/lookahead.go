@@ -23,13 +23,18 @@ type expectation struct {
 	// member is the first field or member that will be sought, if deep is set.
 	member *[]byte
 	deep   bool
+	// contents is a guess at where a packed collection lies.
+	contents arena.Ref
+	reach    int32
 }
 
 // Expect announces a key that a coming command will use, and returns its shard.
 func (tx *Tx) Expect(key []byte) Shards {
-	pos := tx.position(key)
-	tx.expected = append(tx.expected, expectation{key: key, pos: pos})
-	return 1 << pos.shard()
+	// Filling the element in place avoids a copy that would stall on these stores.
+	tx.expected = append(tx.expected, expectation{})
+	e := &tx.expected[len(tx.expected)-1]
+	e.key, e.pos = key, tx.position(key)
+	return 1 << e.pos.shard()
 }
 
 // ExpectContents adds that the command will look inside the last expected
@@ -54,13 +59,23 @@ func (tx *Tx) Focus(i int) {
 	}
 }
 
-func (tx *Tx) position(key []byte) Position { return Position(tx.ks.hasher.Sum(key)) % End }
+// Prefetch starts loading every expected key that is not on its way yet.
+func (tx *Tx) Prefetch() {
+	for tx.warmed < len(tx.expected) {
+		tx.Focus(tx.warmed)
+	}
+}
+
+func (tx *Tx) position(key []byte) Position { return Position(tx.env.Hasher.Sum(key)) % End }
 
 // locate returns the position of key, and makes sure that its shard is held.
 func (tx *Tx) locate(key []byte) (pos Position) {
 	if i := tx.next; i < len(tx.expected) && sameSlice(tx.expected[i].key, key) {
 		tx.Focus(i)
 		pos, tx.next = tx.expected[i].pos, i+1
+		if i += contentsAhead; i < len(tx.expected) && tx.expected[i].contents != 0 {
+			tx.expected[i].prefetchContents()
+		}
 	} else if i > 0 && sameSlice(tx.expected[i-1].key, key) {
 		pos = tx.expected[i-1].pos
 	} else {
@@ -86,9 +101,16 @@ func (tx *Tx) warm() {
 	}
 }
 
-// packedReach is how much of a packed collection is prefetched. The processor
-// follows a longer read by itself.
-const packedReach = 20 * arena.CacheLine
+const (
+	// packedReach is how much of a packed collection is prefetched. The processor
+	// follows a longer read by itself.
+	packedReach = 20 * arena.CacheLine
+	// contentsAhead is how many keys early that happens. For a whole batch at
+	// once, the processor would drop most of the requests.
+	contentsAhead = 2
+)
+
+func (e *expectation) prefetchContents() { arena.PrefetchRange(e.contents, int(e.reach)) }
 
 func (tx *Tx) warmContents(coming []expectation, guesses []arena.Ref) {
 	// The batch writes over guesses, but never ahead of this loop.
@@ -97,8 +119,10 @@ func (tx *Tx) warmContents(coming []expectation, guesses []arena.Ref) {
 		switch {
 		case !coming[i].deep || !r.Exists():
 		case r.Form() != object.Linked:
-			value := r.Value()
-			arena.PrefetchRange(arena.RefOf(value), min(len(value), packedReach))
+			coming[i].contents, coming[i].reach = arena.RefOf(r.Value()), int32(min(len(r.Value()), packedReach))
+			if i < contentsAhead {
+				coming[i].prefetchContents()
+			}
 		case coming[i].member != nil && r.Type() != object.List:
 			dict.Anticipate(&tx.env, r, *coming[i].member)
 		}

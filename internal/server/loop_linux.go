@@ -165,6 +165,12 @@ func (s *shift) readGroup() {
 			size += s.receive(c)
 		}
 	}
+	if group := s.ready[s.ran:s.read]; len(group) > 1 {
+		for _, c := range group {
+			s.worker.Anticipate(c.session, c.in[c.consumed:])
+		}
+		s.worker.Prefetch()
+	}
 }
 
 func (l *loop) receive(c *loopConn) int {

@@ -54,35 +54,21 @@ func (b *Batch) Load() []arena.Ref {
 	return addresses
 }
 
-// probeWidth is the number of slots that a guess examines without branching.
-const probeWidth = 8
-
-func guess(at arena.Ref, f fragment) entry.Entry {
-	if at == 0 || !at.Mapped() {
+// guess is a search that is safe on rubbish, and does not compare names.
+func guess(home arena.Ref, f fragment) entry.Entry {
+	if home == 0 || !home.Mapped() {
 		return 0
 	}
-	// Slots below f are all at the front, so halving finds the first other one.
-	// A loop would mispredict its exit, and stall the loads of later lookups.
 	target := slot(f) << addressBits
-	for range 4 {
-		if slotAt(at+(probeWidth-1)*slotSize) >= target {
+	at := probe(home, target)
+	for range 4 * probeWidth {
+		if slotAt(at) >= target {
 			break
 		}
-		at += probeWidth * slotSize
+		at += slotSize
 	}
-	at += 4 * slotSize * below(slotAt(at+3*slotSize), target)
-	at += 2 * slotSize * below(slotAt(at+slotSize), target)
-	at += slotSize * below(slotAt(at), target)
 	if s := slotAt(at); s.holds(f) {
 		return s.entry()
-	}
-	return 0
-}
-
-// below returns 1 if a < b, and otherwise 0.
-func below(a, b slot) arena.Ref {
-	if a < b {
-		return 1
 	}
 	return 0
 }

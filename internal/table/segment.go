@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math/bits"
+
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 )
@@ -57,7 +59,9 @@ type segment struct {
 
 const (
 	segmentSize = 16
-	maxSpill    = 24
+	// probeWidth slots can be read from any home.
+	probeWidth = 8
+	maxSpill   = 24
 )
 
 // buildSegment returns a segment with the given sorted slots and room for
@@ -65,7 +69,7 @@ const (
 func buildSegment(a *arena.Arena, depth uint8, sorted []slot, atLeast int) segment {
 	homes := max(len(sorted)*25/18+2, atLeast)
 	for ; ; homes += homes/8 + 1 {
-		seg := segment{depth: depth, spill: uint8(min(homes/8+2, maxSpill)), count: uint32(len(sorted))}
+		seg := segment{depth: depth, spill: uint8(min(probeWidth+homes/16, maxSpill)), count: uint32(len(sorted))}
 		size := arena.Fit((homes + int(seg.spill)) * slotSize)
 		seg.homes = uint32(size/slotSize) - uint32(seg.spill)
 		seg.setBlock(a.Alloc(size))
@@ -139,11 +143,29 @@ func (seg *segment) homeAddress(f fragment) arena.Ref {
 
 // seek returns the address of the first slot, from f's home on, that is not below f.
 func (seg *segment) seek(f fragment) arena.Ref {
-	at := seg.homeAddress(f)
-	for slotAt(at) < slot(f)<<addressBits {
+	target := slot(f) << addressBits
+	at := probe(seg.homeAddress(f), target)
+	for slotAt(at) < target {
 		at += slotSize
 	}
 	return at
+}
+
+// probe returns the first of the probeWidth slots at home that is not below
+// target, or else the last. Those that are below come first, so it can halve
+// without branching; a loop would mispredict its exit every other time.
+func probe(home arena.Ref, target slot) arena.Ref {
+	slots := arena.At[[probeWidth]slot](home)
+	i := 4 * below(slots[3], target)
+	i += 2 * below(slots[(i+1)%probeWidth], target)
+	i += below(slots[i%probeWidth], target)
+	return home + arena.Ref(i)*slotSize
+}
+
+// below returns 1 if a < b, and otherwise 0.
+func below(a, b slot) uint64 {
+	_, borrow := bits.Sub64(uint64(a), uint64(b), 0)
+	return borrow
 }
 
 // seekPosition returns the index of the first slot that is not below pos.
