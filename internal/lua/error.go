@@ -39,14 +39,19 @@ type abort struct{ err error }
 
 // Raise raises a value as an error. It does not return.
 func (vm *VM) Raise(v Value) Value {
-	e := &Error{Value: v}
+	source, line := vm.Position()
+	panic(&Error{Value: v, Source: source, Line: line})
+}
+
+// Position locates the innermost Lua function that is running, or that was
+// when the hook ended the call.
+func (vm *VM) Position() (source string, line int) {
 	for depth := vm.depth; depth > 0; depth-- {
 		if fr := &vm.frames[depth]; fr.fn.proto != nil {
-			e.Source, e.Line = fr.fn.proto.program.name, fr.line()
-			break
+			return fr.fn.proto.program.name, fr.line()
 		}
 	}
-	panic(e)
+	return "", 0
 }
 
 // Errorf raises a message that starts with the position of the running Go

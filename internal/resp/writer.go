@@ -43,10 +43,15 @@ func (w *Writer) Status(text string) { w.line('+', text) }
 // Error writes an error, whose text starts with its code.
 func (w *Writer) Error(text string) { w.line('-', text) }
 
-// line writes text without its line breaks, which would end the reply early.
 func (w *Writer) line(kind byte, text string) {
+	w.Buf = append(w.Buf, kind)
+	w.endLine(text)
+}
+
+// endLine writes text without its line breaks, which would end the reply early.
+func (w *Writer) endLine(text string) {
 	start := len(w.Buf)
-	w.Buf = append(append(w.Buf, kind), text...)
+	w.Buf = append(w.Buf, text...)
 	for i, b := range w.Buf[start:] {
 		if b == '\r' || b == '\n' {
 			w.Buf[start+i] = ' '
@@ -193,14 +198,40 @@ func (w *Writer) Extended(x number.Extended) {
 }
 
 // Verbatim writes text that is meant for people to read as it is.
-func (w *Writer) Verbatim(text string) {
+func (w *Writer) Verbatim(text string) { w.VerbatimIn("txt", text) }
+
+// VerbatimIn is [Writer.Verbatim] for a format, whose name is cut or padded to three bytes.
+func (w *Writer) VerbatimIn(format, text string) {
 	if !w.RESP3 {
 		w.BulkString(text)
 		return
 	}
-	const format = "txt:"
-	w.header('=', int64(len(format)+len(text)))
-	w.Buf = append(append(append(w.Buf, format...), text...), "\r\n"...)
+	prefix := [...]byte{' ', ' ', ' ', ':'}
+	copy(prefix[:3], format)
+	w.header('=', int64(len(prefix)+len(text)))
+	w.Buf = append(append(append(w.Buf, prefix[:]...), text...), "\r\n"...)
+}
+
+// Bool writes a boolean, which in RESP2 is 1 or 0.
+func (w *Writer) Bool(b bool) {
+	switch {
+	case !w.RESP3:
+		w.Flag(b)
+	case b:
+		w.line('#', "t")
+	default:
+		w.line('#', "f")
+	}
+}
+
+// BigNumber writes the digits of an integer of any size, which in RESP2 is a string.
+func (w *Writer) BigNumber(digits string) {
+	if w.RESP3 {
+		w.line('(', digits)
+	} else {
+		w.header('$', int64(len(digits)))
+		w.endLine(digits)
+	}
 }
 
 func (w *Writer) header(kind byte, n int64) {

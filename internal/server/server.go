@@ -15,6 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/script"
 )
 
 const (
@@ -42,6 +43,7 @@ type Options struct {
 // A Server serves clients until it is closed.
 type Server struct {
 	engine    *command.Engine
+	scripts   script.Host
 	log       *slog.Logger
 	listeners []net.Listener
 	loops     loops
@@ -66,7 +68,7 @@ func Start(options Options) (_ *Server, err error) {
 	}
 	s.engine, err = command.NewEngine(command.Options{
 		Config:       options.Config,
-		Groups:       Commands(),
+		Groups:       commands(&s.scripts),
 		Clock:        options.Clock,
 		Log:          options.Log,
 		Reconfigured: options.Reconfigured,
@@ -88,7 +90,11 @@ func Start(options Options) (_ *Server, err error) {
 }
 
 // Commands returns every command that a server has.
-func Commands() []command.Group { return command.Groups() }
+func Commands() []command.Group { return commands(new(script.Host)) }
+
+func commands(scripts *script.Host) []command.Group {
+	return append(command.Groups(), scripts.Commands())
+}
 
 // ShutdownRequested is closed when a client has sent SHUTDOWN.
 func (s *Server) ShutdownRequested() <-chan struct{} { return s.shutdown }

@@ -1,0 +1,56 @@
+// Package script binds Lua to commands: EVAL, FCALL, and the scripts and
+// function libraries that they run.
+//
+// # One at a time
+//
+// A script may touch any key, so its command is [command.Roaming] and holds the
+// keyspace's turn. So does every command that reads or changes what is loaded.
+// The turn is therefore the only lock that the VM, the cache and the catalog
+// need. Commands that are not scripts go on meanwhile, on the shards that the
+// script has not touched.
+//
+// The exception is what KILL and FUNCTION STATS must see while a script holds
+// the turn. The [watchdog] keeps that, and only for a script that runs long.
+package script
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+// The limits of a script, besides those of the language.
+const (
+	maxMemory = 1 << 30
+	// maxSource keeps compiling within about the memory that running may take.
+	maxSource = 16 << 20
+)
+
+// A Host holds and runs the scripts and functions of one server. The zero
+// value has none loaded.
+type Host struct {
+	cache   cache
+	catalog catalog
+	runner  runner
+}
+
+// Commands returns the scripting commands, bound to h.
+func (h *Host) Commands() command.Group {
+	return command.Group{
+		Name: "scripting", Title: "Scripts and functions", Categories: command.AtScripting,
+		Commands: slices.Concat(h.evalCommands(), h.functionCommands()),
+	}
+}
+
+// Recreate returns the commands that give an empty host the scripts and
+// libraries that were loaded into h. The caller must hold the turn.
+func (h *Host) Recreate() (commands []resp.Args) {
+	for _, s := range h.cache.loaded() {
+		commands = append(commands, resp.Args{[]byte("SCRIPT"), []byte("LOAD"), []byte(s.source)})
+	}
+	for _, lib := range h.catalog.sorted() {
+		commands = append(commands, resp.Args{[]byte("FUNCTION"), []byte("LOAD"), []byte(lib.source)})
+	}
+	return commands
+}

@@ -1,0 +1,140 @@
+package script
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+const (
+	// yieldAfter is how long a script may keep an event loop to itself.
+	yieldAfter = time.Millisecond
+	// loadTimeout is how long a library may take to register its functions.
+	loadTimeout = 500 * time.Millisecond
+)
+
+var (
+	errBusyScript   = errors.New("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
+	errBusyFunction = errors.New("BUSY Redis is busy running a script. You can only call FUNCTION KILL or SHUTDOWN NOSAVE.")
+	errNotBusy      = errors.New("NOTBUSY No scripts in execution right now.")
+	errUnkillable   = errors.New("UNKILLABLE Sorry the script already executed write commands against the dataset. " +
+		"You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.")
+	errKilled      = errors.New("ERR Script killed by user with SCRIPT KILL...")
+	errStopping    = errors.New("ERR Script stopped because the server is shutting down.")
+	errLoadTimeout = errors.New("ERR FUNCTION LOAD timeout")
+)
+
+// pace is how far a job has come on its way to being a runaway.
+type pace struct {
+	// started is the time of the first check, some microseconds into the job.
+	// A short job is never checked, and so never reads the clock.
+	started       time.Time
+	watched, busy bool
+}
+
+// check is the VM's hook. It ends the job if it returns an error.
+func (r *runner) check() error {
+	if r.started.IsZero() {
+		r.started = time.Now()
+		return nil
+	}
+	elapsed, engine := time.Since(r.started), r.session.Engine()
+	if elapsed < yieldAfter {
+		return nil
+	}
+	if !r.watched && r.routine != nil {
+		r.watched = true
+		r.watchdog.watch(suspect{routine: r.routine, request: r.request, started: r.started, wrote: r.wrote})
+	}
+	r.session.Tx().Yield()
+	switch threshold := engine.Config().BusyReplyThreshold; {
+	case engine.Stopping():
+		return errStopping
+	case r.loading != nil:
+		if elapsed > loadTimeout {
+			return errLoadTimeout
+		}
+	case r.watchdog.killed():
+		engine.Log().Warn("killed a script", "script", r.routine.name)
+		return errKilled
+	case !r.busy && threshold > 0 && elapsed >= threshold:
+		r.busy = true
+		engine.Log().Warn("a slow script is making the server answer BUSY", "script", r.routine.name, "elapsed", elapsed)
+		r.session.Tx().DeclareBusy(r.routine.busyError())
+	}
+	return nil
+}
+
+// busyError tells others which command kills the routine.
+func (what *routine) busyError() error {
+	if what.callback != nil {
+		return errBusyFunction
+	}
+	return errBusyScript
+}
+
+// A watchdog shows a long job to other clients, and lets them kill it.
+type watchdog struct {
+	mu      sync.Mutex
+	suspect *suspect // Nil while no job is running long.
+}
+
+// A suspect is a job that may be a runaway.
+//
+// Invariant: it is never both written and killed, whichever comes first.
+// Otherwise a killed script would leave half its writes behind.
+type suspect struct {
+	routine       *routine
+	request       resp.Args
+	started       time.Time
+	wrote, killed bool
+}
+
+func (d *watchdog) watch(s suspect) {
+	d.inspect(func(*suspect) { d.suspect = &s })
+}
+
+func (d *watchdog) release() {
+	d.inspect(func(*suspect) { d.suspect = nil })
+}
+
+// inspect calls look with the suspect, or nil. The job cannot end meanwhile.
+func (d *watchdog) inspect(look func(*suspect)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	look(d.suspect)
+}
+
+func (d *watchdog) killed() (killed bool) {
+	d.inspect(func(s *suspect) { killed = s.killed })
+	return killed
+}
+
+// allowWrite makes the suspect unkillable, unless it has been killed.
+func (d *watchdog) allowWrite() (allowed bool) {
+	d.inspect(func(s *suspect) { s.wrote, allowed = !s.killed, !s.killed })
+	return allowed
+}
+
+// serveKill returns the handler that kills routines with the given busy error.
+func (h *Host) serveKill(kind error) func(*command.Session, resp.Args, *resp.Writer) error {
+	return func(_ *command.Session, _ resp.Args, w *resp.Writer) (err error) {
+		h.runner.watchdog.inspect(func(s *suspect) {
+			switch {
+			case s == nil:
+				err = errNotBusy
+			case s.wrote:
+				err = errUnkillable
+			case !errors.Is(s.routine.busyError(), kind):
+				err = s.routine.busyError()
+			default:
+				s.killed = true
+				w.OK()
+			}
+		})
+		return err
+	}
+}
