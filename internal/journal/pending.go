@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Mark is a place in the order of appended entries. Marks rise with every
+// entry and are never 0. They belong to one [Journal] and are not stored.
+type Mark uint64
+
+// A record is a run of entries, laid out as in the file.
+type record struct {
+	bytes   []byte
+	number  uint64
+	mark    Mark // Of its last entry.
+	stamped bool // Its header has been filled in.
+}
+
+// pending holds the entries that no flush has taken yet.
+type pending struct {
+	mu sync.Mutex
+	// appended is the newest mark. It counts bytes, so that it also tells how
+	// much space is spoken for. It changes under mu.
+	appended   atomic.Uint64
+	open       []byte // Room for a record header, then entries.
+	ended      []record
+	endedMark  Mark
+	lastNumber uint64
+}
+
+func newBuffer() []byte { return make([]byte, recordHeaderSize, 4<<10) }
+
+// Append copies an entry to the end of the log, in memory only.
+func (j *Journal) Append(entry []byte) Mark {
+	p := &j.pending
+	p.mu.Lock()
+	p.open = append(p.open, entry...)
+	mark := p.appended.Load() + uint64(max(len(entry), 1))
+	p.appended.Store(mark)
+	p.mu.Unlock()
+	return Mark(mark)
+}
+
+// Appended returns the mark of the newest entry, or 0 if there is none.
+func (j *Journal) Appended() Mark { return Mark(j.pending.appended.Load()) }
+
+// Cut ends the current record, in memory only, and returns the number of the
+// last record: those up to it hold exactly the entries appended so far.
+func (j *Journal) Cut() uint64 {
+	p := &j.pending
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.endRecord() {
+		p.open = newBuffer()
+	}
+	return p.lastNumber
+}
+
+// endRecord ends the open record unless it is empty. If it reports true, the
+// caller must replace p.open.
+func (p *pending) endRecord() bool {
+	mark := Mark(p.appended.Load())
+	if mark == p.endedMark {
+		return false
+	}
+	p.lastNumber++
+	p.endedMark = mark
+	p.ended = append(p.ended, record{bytes: append(p.open, trailer), number: p.lastNumber, mark: mark})
+	return true
+}
+
+// take moves everything that is pending to the end of queue. If it needs a new
+// buffer, it takes *spare.
+func (p *pending) take(queue []record, spare *[]byte) []record {
+	if *spare == nil {
+		*spare = newBuffer()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.endRecord() {
+		p.open, *spare = (*spare)[:recordHeaderSize], nil
+	}
+	queue = append(queue, p.ended...)
+	clear(p.ended)
+	p.ended = p.ended[:0]
+	return queue
+}
+
+// worthReusing keeps a large buffer only while the load needs it.
+func worthReusing(buffer []byte) bool {
+	return cap(buffer) <= 1<<20 || cap(buffer) <= min(4*len(buffer), 64<<20)
+}

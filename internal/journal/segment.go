@@ -1,0 +1,101 @@
+package journal
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"sync/atomic"
+
+	"github.com/riffledb/riffle/internal/vfs"
+)
+
+// A segment is one file of the log, open for writing.
+//
+// Invariant: synced <= end <= allocated, and past end the file holds nothing
+// but zeros and perhaps the beginning of the next record.
+type segment struct {
+	file   vfs.File
+	header fileHeader // Its salts never change; syncMu guards the rest while it is current.
+
+	synced, end, allocated atomic.Int64
+}
+
+// createSegment durably makes a file that has no records.
+func createSegment(fs vfs.FS, number, first uint64) (*segment, error) {
+	header := fileHeader{
+		number: number,
+		first:  first,
+		synced: fileHeaderSize,
+		salts:  salts{rand.Uint32(), rand.Uint32()},
+		boot:   currentBoot(fs),
+	}
+	err := vfs.WriteAtomic(fs, fileName(number), func(w io.Writer) error {
+		_, err := w.Write(header.encode())
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return openSegment(fs, header, fileHeaderSize)
+}
+
+// openSegment opens a file whose records stop at end.
+func openSegment(fs vfs.FS, header fileHeader, end int64) (*segment, error) {
+	file, err := fs.OpenWritable(fileName(header.number))
+	if err != nil {
+		return nil, err
+	}
+	s := &segment{file: file, header: header}
+	s.synced.Store(min(header.synced, end))
+	s.end.Store(end)
+	s.allocated.Store(end)
+	return s, nil
+}
+
+// allocate adds n bytes to the file, or none.
+func (s *segment) allocate(n int64) error {
+	size := s.allocated.Load()
+	if err := s.file.Allocate(size, n); err != nil {
+		_ = s.file.Truncate(size) // Only gives back what the attempt took.
+		return err
+	}
+	s.allocated.Store(size + n)
+	return nil
+}
+
+func (s *segment) sync() error {
+	end := s.end.Load()
+	if err := s.file.Sync(); err != nil {
+		return fmt.Errorf("%w: %w", ErrSyncFailed, err)
+	}
+	s.synced.Store(end)
+	return nil
+}
+
+func (s *segment) writeHeader() error {
+	s.header.synced = s.synced.Load()
+	_, err := s.file.WriteAt(s.header.encode(), 0)
+	return err
+}
+
+func (s *segment) syncHeader() error {
+	if err := s.writeHeader(); err != nil {
+		return err
+	}
+	return s.sync()
+}
+
+// settle durably cuts the file off after its records, and only then lets the
+// header claim as much.
+func (s *segment) settle(state fileState) error {
+	end := s.end.Load()
+	if err := s.file.Truncate(end); err != nil {
+		return err
+	}
+	s.allocated.Store(end)
+	if err := s.sync(); err != nil {
+		return err
+	}
+	s.header.state = state
+	return s.syncHeader()
+}
