@@ -166,8 +166,10 @@ func serveCommandGetKeys(s *Session, args resp.Args, w *resp.Writer) error {
 // keyUseIn narrows a declared use that has VariableFlags to that of one call.
 func (c *Command) keyUseIn(call resp.Args, declared KeyUse) KeyUse {
 	switch {
-	case c.fullName == "set" && !hasStringOption(call[3:], optGet):
+	case c.fullName == "set" && !hasStringOption(call[3:], optGet|optComparison):
 		return OW | Update
+	case c.fullName == "set" && !hasStringOption(call[3:], optGet):
+		return RW | Update
 	case c.fullName == "delex" && !hasStringOption(call[2:], optComparison):
 		return RM | Delete
 	}

@@ -59,19 +59,26 @@ var decimalArithmetic = arithmetic[number.Extended]{
 
 func runIncrEx(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	var opts stringOptions
-	if err := opts.parse(args[2:], optBy|optLBound|optUBound|optSaturate|optExpiry|optPersist|optENX, onceEach); err != nil {
-		return err
-	}
+	malformed := opts.parse(args[2:], optBy|optLBound|optUBound|optSaturate|optExpiry|optPersist|optENX, onceEach)
 	if opts.has(optByFloat) {
-		return decimalArithmetic.incrEx(tx, args[1], opts, w)
+		return decimalArithmetic.incrEx(tx, args[1], opts, malformed, w)
 	}
-	return integerArithmetic.incrEx(tx, args[1], opts, w)
+	return integerArithmetic.incrEx(tx, args[1], opts, malformed, w)
 }
 
-func (a *arithmetic[N]) incrEx(tx *keyspace.Tx, key []byte, opts stringOptions, w *resp.Writer) error {
-	step, low, high, err := a.operands(&opts)
-	if err != nil {
+// incrEx reports a bad increment rather than a malformed option after it, as Redis does.
+func (a *arithmetic[N]) incrEx(tx *keyspace.Tx, key []byte, opts stringOptions, malformed error, w *resp.Writer) error {
+	step, errStep := a.operand(&opts, "Increment", optBy, stepOperand, a.step)
+	if a.infinite(step) {
+		errStep = errInfiniteByFloat
+	}
+	low, errLow := a.operand(&opts, "LBOUND", optLBound, lowOperand, a.lowest)
+	high, errHigh := a.operand(&opts, "UBOUND", optUBound, highOperand, a.highest)
+	if err := cmp.Or(errStep, malformed, errLow, errHigh); err != nil {
 		return err
+	}
+	if a.compare(low, high) > 0 {
+		return errCrossedBounds
 	}
 	if opts.has(optENX) && !opts.has(optExpiry) {
 		return errLoneENX
@@ -103,26 +110,15 @@ func (a *arithmetic[N]) incrEx(tx *keyspace.Tx, key []byte, opts stringOptions, 
 	return nil
 }
 
-func (a *arithmetic[N]) operands(opts *stringOptions) (step, low, high N, err error) {
-	parse := func(name string, option stringOption, at operand, otherwise N) N {
-		if err != nil || !opts.has(option) {
-			return otherwise
-		}
-		n, ok := a.parse(opts.operands[at])
-		if !ok {
-			err = fmt.Errorf("ERR %s %s", name, a.unparsable)
-		}
-		return n
+func (a *arithmetic[N]) operand(opts *stringOptions, name string, option stringOption, at operand, otherwise N) (N, error) {
+	if !opts.has(option) {
+		return otherwise, nil
 	}
-	if step = parse("Increment", optBy, stepOperand, a.step); a.infinite(step) {
-		err = errInfiniteByFloat
+	n, ok := a.parse(opts.operands[at])
+	if !ok {
+		return n, fmt.Errorf("ERR %s %s", name, a.unparsable)
 	}
-	low = parse("LBOUND", optLBound, lowOperand, a.lowest)
-	high = parse("UBOUND", optUBound, highOperand, a.highest)
-	if err == nil && a.compare(low, high) > 0 {
-		err = errCrossedBounds
-	}
-	return step, low, high, err
+	return n, nil
 }
 
 // addWithin returns n+step if that lies from low to high, and else the nearer bound.

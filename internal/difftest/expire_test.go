@@ -62,10 +62,14 @@ func withTimes(words vocabulary) vocabulary {
 	return words
 }
 
-func isSoon(duration string) bool {
-	n, _ := strconv.Atoi(duration)
-	return 0 < n && n < farOff
+func positiveBelow(limit int) func(string) bool {
+	return func(arg string) bool {
+		n, _ := strconv.Atoi(arg)
+		return 0 < n && n < limit
+	}
 }
+
+var isSoon = positiveBelow(farOff)
 
 func soonAt(index int) func([]string) bool {
 	return func(args []string) bool { return index < len(args) && isSoon(args[index]) }

@@ -29,7 +29,7 @@ func walking(cursorAt int, paired bool) rule {
 		cursorAt: cursorAt,
 		// Each server has its own meaning for a cursor other than 0.
 		avoid: func(args []string) bool {
-			return cursorAt < len(args) && strings.ContainsAny(args[cursorAt], "123456789")
+			return cursorAt < len(args) && strings.ContainsAny(args[cursorAt], "-123456789")
 		},
 		// Redis may return an element twice, but Riffle may not.
 		agree: func(args []string, got, want reply) bool {

@@ -59,7 +59,7 @@ var _ = register(family{
 		"SET":    {avoid: func(args []string) bool { return expiresSoon(args) || answeredTwice(args) }},
 		"SETEX":  {avoid: soonAt(2)},
 		"PSETEX": {avoid: soonAt(2)},
-		"MSETEX": {avoid: expiresSoon},
+		"MSETEX": {avoid: func(args []string) bool { return expiresSoon(args) || storesExpired(args) }},
 		"GETEX":  {avoid: expiresSoon},
 		"INCREX": {avoid: expiresSoon},
 	},
@@ -69,6 +69,13 @@ var _ = register(family{
 // both the value and an error.
 func answeredTwice(args []string) bool {
 	return hasWord(args, "GET") && slices.ContainsFunc(operandsOf(args, "IFDEQ", "IFDNE"), func(digest string) bool { return len(digest) != 16 })
+}
+
+// storesExpired avoids MSETEX with a deadline in the past. Redis stores those
+// keys, and DBSIZE counts them until it happens to reclaim them.
+func storesExpired(args []string) bool {
+	return slices.ContainsFunc(operandsOf(args, "EXAT"), positiveBelow(year2100)) ||
+		slices.ContainsFunc(operandsOf(args, "PXAT"), positiveBelow(year2100*millisecond))
 }
 
 // operandsOf returns the arguments that follow any of the given options.
