@@ -62,7 +62,9 @@ func (tx *Tx) Flush(db int, wait bool) {
 	tx.stats.Changes += int64(size)
 	old := tx.ks.databases[db]
 	tx.ks.databases[db] = database{}
-	tx.freeInBackground(wait, old.free)
+	if c := tx.ks.capture.Load(); c == nil || !c.adopt(db, &old) {
+		tx.freeInBackground(wait, old.free)
+	}
 }
 
 // Swap exchanges the contents of two databases.
@@ -74,6 +76,9 @@ func (tx *Tx) Swap(a, b int) {
 	tx.stats.Changes++
 	dbs := tx.ks.databases
 	dbs[a], dbs[b] = dbs[b], dbs[a]
+	if c := tx.ks.capture.Load(); c != nil {
+		c.swapped(a, b)
+	}
 }
 
 // touchWatched tells the watchers of keys in databases a and b, wherever such

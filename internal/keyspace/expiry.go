@@ -79,8 +79,8 @@ func (s *Sweeper) sweepRange(p *part, i int) {
 	tx, t := s.tx, &p.deadlines
 	due, end := notDue, t.startOf(i+1)
 	s.expired = s.expired[:0]
-	p.keys.Scan(tx.ks.hasher, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
-		if tx.ks.hasher.Position(e.Name()) >= end {
+	p.keys.Scan(tx.env.Hasher, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
+		if tx.env.Hasher.Position(e.Name()) >= end {
 			return false
 		}
 		if r := object.RecordAt(e); r.Expired(tx.Now()) {

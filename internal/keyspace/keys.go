@@ -82,7 +82,8 @@ func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
 }
 
 // Edit is like Read, but for writing. If one command edits a key twice, it
-// gets the same object.
+// gets the same object. With object.None it may move or expire the value, but
+// not write to it.
 func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
 	r, pos := tx.find(key)
 	if r.Exists() {
@@ -92,6 +93,9 @@ func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
 	if v == nil {
 		v = tx.open(tx.newView(), key, pos, r, kind)
 		tx.edits = append(tx.edits, v)
+	}
+	if v.Guard != nil && kind == object.String {
+		tx.unguardString(v)
 	}
 	return &v.Object, checkType(r, kind)
 }
@@ -127,14 +131,14 @@ func (tx *Tx) Store(key []byte, from *object.Object, d object.Deadline) {
 		tx.Delete(key)
 		return
 	}
-	tx.put(key, from.Record(), d, false)
+	passGuard(from, tx.put(key, from.Record(), d, false))
 	from.Remove()
 }
 
 // Copy replaces key by a copy of another key's record, with its deadline.
 func (tx *Tx) Copy(key []byte, from object.Record) { tx.put(key, from, from.Deadline(), true) }
 
-func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool) {
+func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool) *view {
 	v := tx.overwrite(key)
 	value := v.Reset(from.Type(), from.Form(), len(from.Value()), d)
 	copy(value, from.Value())
@@ -142,6 +146,7 @@ func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool
 		linkedTypes[from.Type()].unshare(&tx.env, value)
 	}
 	tx.settle(v)
+	return v
 }
 
 // Delete deletes key, and reports whether it existed. If the value is large,
@@ -157,7 +162,7 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 		return false
 	}
 	v := tx.openBriefly(key, pos, r)
-	tx.discard(v.Detach(), wait)
+	tx.drop(v, wait)
 	tx.settle(v)
 	return true
 }
@@ -166,7 +171,7 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 func (tx *Tx) overwrite(key []byte) *view {
 	r, pos := tx.find(key)
 	v := tx.openBriefly(key, pos, r)
-	if r.Exists() && r.Form() == object.Linked {
+	if r.Exists() && r.Form() == object.Linked || v.Guard != nil {
 		tx.remove(v)
 	}
 	return v
@@ -182,7 +187,17 @@ func (tx *Tx) expire(key []byte, pos Position, r object.Record) {
 
 func (tx *Tx) remove(v *view) {
 	if v.Exists() {
-		tx.discard(v.Detach(), false)
+		tx.drop(v, false)
+	}
+}
+
+// drop deletes a key that exists. A value that a snapshot still needs goes to its job.
+func (tx *Tx) drop(v *view, wait bool) {
+	if j := jobOf(&v.Object); j != nil {
+		j.own(v.Detach())
+		v.Guard = nil
+	} else {
+		tx.discard(v.Detach(), wait)
 	}
 }
 
@@ -197,7 +212,10 @@ func (tx *Tx) openBriefly(key []byte, pos Position, r object.Record) *view {
 func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind object.Type) *view {
 	v.part, v.db, v.pos = &tx.db[pos.shard()], tx.dbNum, pos
 	v.Open(&tx.env, &v.part.keys, pos.local(), key, r, kind)
-	v.deadline = v.Deadline()
+	v.deadline, tx.env.Epoch = v.Deadline(), tx.ks.epoch
+	if c := tx.ks.capture.Load(); c != nil {
+		c.protect(tx, v)
+	}
 	return v
 }
 

@@ -43,12 +43,18 @@ func startOf(shard int) Position         { return Position(shard) << table.Posit
 // A Keyspace is a set of numbered databases. It is safe for concurrent use.
 type Keyspace struct {
 	heap   *arena.Heap
-	hasher table.Hasher
+	secret atomic.Uint64 // Of the hash. Only Restore changes it.
 	clock  func() time.Time
 	limits atomic.Pointer[object.Limits]
 	// databases is off-heap, like the tables that prefetching reads through it.
 	databases []database
 	block     arena.Ref
+
+	// epoch changes only under every shard.
+	epoch   object.Epoch
+	capture atomic.Pointer[capture]
+	// wholesale lets one snapshot be taken or restored at a time.
+	wholesale sync.Mutex
 
 	turn   turn
 	shards [shardCount]shard
@@ -88,7 +94,8 @@ func New(databases int, limits object.Limits, clock func() time.Time) (*Keyspace
 	if err != nil {
 		return nil, err
 	}
-	ks := &Keyspace{heap: heap, hasher: table.Hasher(rand.Uint64()), clock: clock}
+	ks := &Keyspace{heap: heap, clock: clock}
+	ks.secret.Store(rand.Uint64())
 	ks.turn.init()
 	ks.SetLimits(limits)
 	a := heap.NewArena()

@@ -46,7 +46,7 @@ func (tx *Tx) walk(from Position, expect int, visit func(object.Record) bool) (n
 		} else if err := tx.Lock(1 << shard); err != nil {
 			return 0, err
 		}
-		next := tx.db[shard].keys.Scan(tx.ks.hasher, from.local(), max(expect, 0), visitEntry)
+		next := tx.db[shard].keys.Scan(tx.env.Hasher, from.local(), max(expect, 0), visitEntry)
 		if stepwise {
 			tx.release(1 << shard)
 		}

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/table"
 )
 
 // A Tx is one worker's access to the keyspace. It is reused for one command
@@ -22,9 +23,10 @@ type Tx struct {
 	// it to pass its other connections to another goroutine.
 	yield func()
 
-	db    *database
-	dbNum int
-	now   object.Deadline // Zero until the clock is next read.
+	db     *database
+	dbNum  int
+	now    object.Deadline // Zero until the clock is next read.
+	micros int64           // The same reading, in microseconds.
 
 	held    Shards
 	roaming bool // Holds the turn, and locks shards at first touch.
@@ -36,7 +38,8 @@ type Tx struct {
 	opened int
 	edits  []*view // The opened views that may be written.
 	brief  view    // For a write that settles at once.
-	// freeing is work in the background that Unlock waits for.
+	// freeing is work in the background that Unlock waits for: freeing, or
+	// the writing of a snapshot that has fallen behind.
 	freeing []chan struct{}
 
 	stats Stats
@@ -55,7 +58,7 @@ type view struct {
 // anything that may take long.
 func (ks *Keyspace) NewTx(yield func()) *Tx {
 	tx := &Tx{ks: ks, yield: yield}
-	tx.env.Arena, tx.env.Hasher = ks.heap.NewArena(), ks.hasher
+	tx.env.Arena = ks.heap.NewArena()
 	tx.Select(0)
 	tx.Refresh()
 	return tx
@@ -76,9 +79,9 @@ func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
 // Yield warns that the command is about to take long.
 func (tx *Tx) Yield() { tx.yield() }
 
-// Refresh takes up the present time and limits.
+// Refresh takes up the present time, limits and hash secret.
 func (tx *Tx) Refresh() {
-	tx.env.Limits = *tx.ks.limits.Load()
+	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher(tx.ks.secret.Load())
 	tx.readClock()
 }
 
@@ -90,12 +93,19 @@ func (tx *Tx) Now() object.Deadline {
 	return tx.now
 }
 
+// NowMicros is [Tx.Now] in Unix microseconds.
+func (tx *Tx) NowMicros() int64 {
+	tx.Now()
+	return tx.micros
+}
+
 // Elapse notes that time may have passed. The clock costs more than most
 // commands do, so it is read again only if a deadline depends on it.
 func (tx *Tx) Elapse() { tx.now = 0 }
 
 func (tx *Tx) readClock() {
-	tx.now = object.Deadline(tx.ks.clock().UnixMilli())
+	tx.micros = tx.ks.clock().UnixMicro()
+	tx.now = object.Deadline(tx.micros / 1000)
 	tx.env.Now = clockAt(tx.now)
 }
 

@@ -3,6 +3,8 @@ package keyspace
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/riffledb/riffle/internal/table"
 )
 
 // A Watch notices changes to a set of keys. The zero value watches nothing.
@@ -58,7 +60,7 @@ func (ks *Keyspace) Unwatch(w *Watch) {
 		return
 	}
 	for _, k := range w.keys {
-		pos := Position(ks.hasher.Sum([]byte(k.key)))
+		pos := Position(table.Hasher(ks.secret.Load()).Sum([]byte(k.key)))
 		ks.shards[pos.shard()].watchers.remove(k, w)
 	}
 	w.keys, w.shards = nil, 0

@@ -25,6 +25,7 @@ type Env struct {
 	Hasher table.Hasher
 	Limits Limits
 	Now    Clock
+	Epoch  Epoch
 	// Batch is scratch space for prefetching.
 	Batch table.Batch
 }
@@ -36,6 +37,8 @@ type Env struct {
 // addresses taken from it before. Bytes passed in must not lie in the value.
 type Object struct {
 	*Env
+	// Guard is nil unless a snapshot is part of the way through the value.
+	Guard  Guard
 	record Record
 	value  []byte
 	key    []byte
@@ -51,7 +54,7 @@ type Object struct {
 // Open makes o the object for key, whose record in home is r. If the key is
 // missing, it will be created with the given type.
 func (o *Object) Open(env *Env, home *table.Table, pos table.Position, key []byte, r Record, kind Type) {
-	o.Env, o.record, o.key, o.home, o.pos, o.changed = env, r, key, home, pos, false
+	o.Env, o.Guard, o.record, o.key, o.home, o.pos, o.changed = env, nil, r, key, home, pos, false
 	if r.Exists() {
 		o.value, o.kind, o.form = r.Value(), r.Type(), r.Form()
 	} else {
@@ -158,7 +161,7 @@ func (o *Object) Detach() Record {
 // first keep are the present ones.
 func (o *Object) reshape(size, keep int, d Deadline) {
 	old, kept := o.record, o.value[:keep]
-	tag, header := byte(o.kind)|byte(o.form)<<formShift, shortHeader
+	tag, header := byte(o.kind)|byte(o.form)<<formShift|byte(o.Epoch), shortHeader
 	if size > shortMax || d != Never {
 		tag, header = tag|longFlag, longHeader
 	}
@@ -201,6 +204,9 @@ func (o *Object) relink(old Record) {
 		o.home.Replace(o.pos, old.Entry, o.record.Entry)
 	default:
 		o.home.Insert(o.Arena, o.Hasher, o.pos, o.record.Entry)
+	}
+	if o.Guard != nil {
+		o.Guard.Moved(o.record)
 	}
 	if old.Exists() {
 		o.Arena.Free(arena.Ref(old.Entry))

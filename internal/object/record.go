@@ -3,7 +3,7 @@
 //
 // A record is an entry whose name is the key. Its payload is
 //
-//	tag      1 byte    type, form, and whether the long layout follows
+//	tag      1 byte    type, form, epoch, and whether the long layout follows
 //	clock    3 bytes   when it was last used
 //	length   1 byte, or 4 in the long layout
 //	deadline 8 bytes, only in the long layout

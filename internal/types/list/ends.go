@@ -7,6 +7,7 @@ import (
 
 // Push adds one or more elements at one side, one after the other.
 func (l List) Push(side Side, texts ...[]byte) {
+	l.warnEnd(side, 0)
 	if l.isPacked() {
 		size := 0
 		for _, text := range texts {
@@ -21,6 +22,7 @@ func (l List) Push(side Side, texts ...[]byte) {
 
 // Receive is Push for an element that comes from a list.
 func (l List) Receive(side Side, text []byte) {
+	l.warnEnd(side, 0)
 	size := len(text)
 	if _, isInt := number.ParseInt(text); isInt {
 		size = 0 // Redis has the number, not its digits, when it picks the encoding.
@@ -105,6 +107,7 @@ func (l List) Rotate(from, to Side) {
 }
 
 func (l List) drop(side Side, count int) {
+	l.warnEnd(side, count)
 	for count > 0 {
 		i := l.outermost(side)
 		c := l.chunk(i)

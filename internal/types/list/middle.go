@@ -13,6 +13,7 @@ func (l List) Set(index int, text []byte) bool {
 	if index < 0 || index >= l.Len() {
 		return false
 	}
+	l.warn(index, index+1)
 	l.MarkChanged()
 	i, within := l.locate(index)
 	if c := l.chunk(i); l.isPacked() || l.mayStretch(c, text) {
@@ -60,6 +61,7 @@ func (l List) Insert(pivot []byte, side Side, text []byte) bool {
 		return false
 	})
 	if index >= 0 {
+		l.warn(index+int(side), index+int(side))
 		l.insert(index, side, text)
 	}
 	return index >= 0
@@ -151,6 +153,7 @@ func (l List) merge(i int) bool {
 // Delete removes up to most elements that equal text, starting at one side,
 // and returns how many.
 func (l List) Delete(text []byte, from Side, most int) (deleted int) {
+	l.warnMatches(text, from, most)
 	var it item
 	it.set(text)
 	visited, last := 0, l.chunks()-1

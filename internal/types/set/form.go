@@ -81,6 +81,9 @@ func (s Set) clear() {
 }
 
 func (s Set) freeTable() {
+	if s.Guard != nil {
+		s.Guard.BeforeAll()
+	}
 	if s.Form() == object.Linked {
 		dict.Free(s.Arena, s.Value())
 	}

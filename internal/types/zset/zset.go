@@ -160,6 +160,9 @@ func (z ZSet) DeleteSpan(s Span) {
 
 // Clear removes every member.
 func (z ZSet) Clear() {
+	if z.dict.Guard != nil {
+		z.dict.Guard.BeforeAll()
+	}
 	if !z.dict.IsPacked() {
 		Free(z.dict.Arena, z.dict.Value())
 	}

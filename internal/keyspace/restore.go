@@ -1,0 +1,201 @@
+package keyspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/snapshot"
+	"github.com/riffledb/riffle/internal/table"
+	"github.com/riffledb/riffle/internal/types/element"
+)
+
+var (
+	errNotEmpty     = errors.New("a snapshot can be restored only into an empty keyspace")
+	errDuplicateKey = errors.New("the key occurs twice")
+)
+
+// Restore loads a snapshot into an empty keyspace, which it leaves empty if it
+// fails. It keeps keys that have expired, since the journal that is replayed
+// next may depend on them. progress is told the offset after each block.
+//
+// The keyspace adopts the snapshot's hash secret, so that scan cursors hold.
+// Transactions may count keys meanwhile, but must name none until they have
+// called Refresh after Restore has returned.
+func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress func(offset int64)) (err error) {
+	ks.wholesale.Lock()
+	defer ks.wholesale.Unlock()
+	r := restorer{tx: ks.NewTx(func() {}), large: map[uint64]*arrival{}}
+	defer r.tx.Trim()
+	if err := r.locked(func() error { return r.prepare(d.Header()) }); err != nil {
+		return err
+	}
+	for err == nil {
+		var items []snapshot.Item
+		if items, err = d.Next(); err == nil {
+			err = r.locked(func() error { return r.addAll(items) })
+		}
+		if err == nil {
+			progress(d.Offset())
+			err = ctx.Err()
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return errors.Join(err, r.locked(r.clear))
+}
+
+type restorer struct {
+	tx    *Tx
+	small arrival
+	large map[uint64]*arrival
+}
+
+// An arrival is a key whose value is being put together.
+type arrival struct {
+	view
+	builder element.Builder
+	// listed counts the elements of a list that have been added, and tail holds
+	// the pieces that came from its right end, to be added last.
+	listed int
+	tail   [][]element.Element
+}
+
+func (r *restorer) locked(work func() error) error {
+	if err := r.tx.Lock(AllShards); err != nil {
+		return err
+	}
+	defer r.tx.Unlock()
+	err := work()
+	r.tx.stats = Stats{} // What is restored is not a change.
+	r.tx.Publish()
+	return err
+}
+
+func (r *restorer) prepare(h snapshot.Header) error {
+	tx, ks := r.tx, r.tx.ks
+	if len(h.Keys) > ks.Databases() {
+		return fmt.Errorf("the snapshot has keys in database %d, but databases is %d: set it to %d or more",
+			len(h.Keys)-1, ks.Databases(), len(h.Keys))
+	}
+	for db := range ks.databases {
+		if tx.Census(db).Keys > 0 {
+			return errNotEmpty
+		}
+	}
+	ks.secret.Store(h.Secret)
+	tx.Refresh()
+	const worthReserving = 32
+	for db, keys := range h.Keys {
+		if each := keys / shardCount; each >= worthReserving {
+			for shard := range shardCount {
+				ks.databases[db][shard].keys.Reserve(tx.env.Arena, each)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *restorer) clear() error {
+	for db := range r.tx.ks.databases {
+		r.tx.ks.databases[db].free(r.tx.env.Arena)
+	}
+	return nil
+}
+
+func (r *restorer) addAll(items []snapshot.Item) error {
+	tx := r.tx
+	var positions [table.BatchSize]Position
+	for batch := range slices.Chunk(items, len(positions)) {
+		for i := range batch {
+			if it := &batch[i]; it.Shape != snapshot.Piece {
+				pos := tx.position(it.Key)
+				tx.env.Batch.Add(&tx.ks.databases[it.DB][pos.shard()].keys, pos.local())
+				positions[i] = pos
+			}
+		}
+		tx.env.Batch.Load()
+		for i := range batch {
+			it := &batch[i]
+			if err := r.add(it, positions[i]); err != nil {
+				err = fmt.Errorf("%w: key %.100q: %w", snapshot.ErrMalformed, it.Key, err)
+				return &snapshot.Error{Offset: it.Place.Offset, Err: err}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *restorer) add(it *snapshot.Item, pos Position) error {
+	a := &r.small
+	switch it.Shape {
+	case snapshot.Opening:
+		a = new(arrival)
+		r.large[it.ID] = a
+		r.start(a, it, pos)
+		return nil
+	case snapshot.Whole:
+		r.start(a, it, pos)
+	case snapshot.Piece:
+		if a = r.large[it.ID]; it.Last {
+			delete(r.large, it.ID)
+		}
+	}
+	if !a.Exists() && a.part.keys.Find(a.pos.local(), it.Key) != 0 {
+		return errDuplicateKey
+	}
+	if it.Type == object.String {
+		a.addText(it)
+	} else if err := a.addElements(it); err != nil {
+		return err
+	}
+	if it.Last {
+		r.tx.settle(&a.view)
+	}
+	return nil
+}
+
+func (r *restorer) start(a *arrival, it *snapshot.Item, pos Position) {
+	r.tx.Select(it.DB)
+	r.tx.open(&a.view, it.Key, pos, object.Record{}, it.Type)
+	if it.Type != object.String {
+		a.builder.Start(&a.Object, it.Count)
+		a.listed = 0
+	}
+}
+
+func (a *arrival) addText(it *snapshot.Item) {
+	if !a.Exists() {
+		a.Reset(object.String, object.Packed, it.Count, it.Deadline)
+	}
+	copy(a.Value()[it.Index:], it.Text)
+}
+
+func (a *arrival) addElements(it *snapshot.Item) error {
+	if it.Type == object.List && it.Index > a.listed {
+		kept := slices.Clone(it.Elements)
+		for i := range kept {
+			kept[i].Name = bytes.Clone(kept[i].Name)
+		}
+		a.tail = append(a.tail, kept)
+		return nil
+	}
+	a.listed += len(it.Elements)
+	if err := a.builder.Add(it.Elements); err != nil || !it.Last {
+		return err
+	}
+	for _, kept := range slices.Backward(a.tail) {
+		if err := a.builder.Add(kept); err != nil {
+			return err
+		}
+	}
+	if a.builder.Finish(it.Counter); it.Deadline != object.Never {
+		a.SetDeadline(it.Deadline)
+	}
+	return nil
+}
