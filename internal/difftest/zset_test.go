@@ -69,7 +69,7 @@ func plainSet(g *generator) string { return "zpl" + g.between(0, 1) }
 // These sets grow to many nodes of the tree, and their scores often tie.
 var _ = register(family{
 	name:      "zset-large",
-	templates: slices.Concat(zsetTemplates, slices.Repeat([]string{"ZADD key" + strings.Repeat(" score member", 200)}, 6)),
+	templates: slices.Concat(zsetTemplates, slices.Repeat([]string{"ZADD key" + strings.Repeat(" score member", 200)}, 3)),
 	words: vocabulary{
 		"key":    largeZSet,
 		"input":  largeZSet,

@@ -114,8 +114,8 @@ func countOf(branches []branch) (count int) {
 
 func (b *branch) free(a *arena.Arena, level int) {
 	if level > 0 {
-		for _, child := range b.branches() {
-			child.free(a, level-1)
+		for i := range b.width {
+			b.branches()[i].free(a, level-1)
 		}
 	}
 	a.Free(b.block.ref())
