@@ -102,14 +102,14 @@ func (l List) room(c chunk, side Side) int {
 }
 
 // slack returns the room that each end of the list may keep for pushes: about
-// a sixteenth of the list. A short list thus wastes little, and in a long one
+// 3% of the list. A short list thus wastes little, and in a long one
 // a chunk is allocated once, at its final size.
 func (l List) slack() int {
 	n := l.chunks()
 	if n == 0 {
 		return 0
 	}
-	return min(l.chunk(n/2).size(), maxChunkLimit) * n / 16
+	return min(l.chunk(n/2).size(), maxChunkLimit) * n / 32
 }
 
 // slackAfter returns the slack that an outermost chunk of the given size can use.
