@@ -28,7 +28,9 @@ var _ = register(family{
 		"OBJECT ENCODING key",
 	},
 	words: vocabulary{
-		"number": func(g *generator) string { return pick(g, g.between(0, 5), g.between(0, 600), g.integer(), g.integer()) },
+		"number": func(g *generator) string {
+			return pick(g, g.between(0, 5), g.between(0, 600), g.integer(), g.integer())
+		},
 	},
 	rules: map[string]rule{
 		"SMEMBERS":    {agree: anyOrder},
