@@ -111,7 +111,7 @@ func (c Call) Function(n int) *Function {
 
 // Bound returns the values given to [VM.NewFunction]. The function may keep
 // state by overwriting one with a number.
-func (c Call) Bound() []Value { return c.frames[c.depth].fn.bound }
+func (c Call) Bound() []Value { return c.frames[c.depth].fn.bound.items }
 
 // Results returns the values pushed so far, for changing in place.
 func (c Call) Results() []Value { return c.stack[c.frames[c.depth].slot+1+len(c.Args) : c.top] }
@@ -158,6 +158,8 @@ func (vm *VM) calledAs() compile.Origin {
 
 // CString returns s up to its first NUL, which is all that C would see of it.
 func CString(s string) string {
-	s, _, _ = strings.Cut(s, "\x00")
+	if end := strings.IndexByte(s, 0); end >= 0 {
+		return s[:end]
+	}
 	return s
 }

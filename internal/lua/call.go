@@ -26,7 +26,10 @@ func (vm *VM) Pop() Value {
 // Return pushes values and returns [Pushed].
 func (vm *VM) Return(values ...Value) Value {
 	vm.ensure(vm.top + len(values))
-	vm.top += copy(vm.stack[vm.top:], values)
+	for i, v := range values {
+		vm.stack[vm.top+i] = v
+	}
+	vm.top += len(values)
 	return Pushed
 }
 
@@ -128,7 +131,7 @@ func (vm *VM) tailCall(slot, argCount, register int) {
 
 func (vm *VM) callGo(f *Function, slot, argCount, want int) {
 	end := slot + 1 + argCount
-	vm.top = end
+	vm.top, vm.settled = end, vm.pools.tables.used
 	vm.fuel -= 1 + argCount>>2 // The caller's next loop or call will notice.
 	vm.ensureFrame()
 	vm.depth++

@@ -58,7 +58,8 @@
 // Script errors travel as panics that Run, Load and Invoke turn into an
 // [*Error]. Besides [VM.Raise] and [VM.Errorf], any method that makes or stores
 // a value may raise one, because memory is limited, or may call the hook, which
-// may abort. Call them only where the Go function can be left at once.
+// may abort. Call them only where the Go function can be left at once. A Go
+// function that calls back into Lua must first push the values it has made.
 //
 // # Limits
 //
@@ -67,6 +68,12 @@
 // (pcall, metamethods, coroutines, callbacks); 200 levels of nesting in source.
 // Time is for the host to limit, through [Options.Hook].
 //
-// Coroutines are stacks of the VM, not goroutines. Weak tables hold their
-// entries like any other.
+// Coroutines are stacks of the VM, not goroutines.
+//
+// # Differences from Redis
+//
+// Weak tables hold their entries like any other, and collectgarbage reports
+// memory but steers nothing. string.dump refuses every function. os.clock gives
+// elapsed time. Strings compare by bytes in any locale. Powers, logarithms and
+// trigonometry are Go's, and may differ from C's in the last bits.
 package lua

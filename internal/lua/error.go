@@ -39,6 +39,7 @@ type abort struct{ err error }
 
 // Raise raises a value as an error. It does not return.
 func (vm *VM) Raise(v Value) Value {
+	vm.raised = v
 	source, line := vm.Position()
 	panic(&Error{Value: v, Source: source, Line: line})
 }

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/riffledb/riffle/internal/lua/compile"
-	"github.com/riffledb/riffle/internal/lua/number"
 )
 
 // at returns the element i places after p. The compiler vouches for the bounds.
@@ -62,14 +61,31 @@ reload:
 			continue
 
 		case compile.GetGlobal:
-			if n := vm.globals.findConstant(at(k, int(in.C))); n != nil && !n.value.IsNil() {
+			key := at(k, int(in.C))
+			if n := vm.globals.probe(key.hash); n.holds(&key.Value) {
 				*a = n.value
 				continue
 			}
 		case compile.GetField:
-			if b := at(base, int(in.B)); b.bits == tagTable {
-				if n := b.table().findConstant(at(k, int(in.C))); n != nil && !n.value.IsNil() {
+			if b, key := at(base, int(in.B)), at(k, int(in.C)); b.bits == tagTable {
+				if n := b.table().probe(key.hash); n.holds(&key.Value) {
 					*a = n.value
+					continue
+				}
+			}
+		case compile.Method:
+			b, key, meta := at(base, int(in.B)), at(k, int(in.C)), vm.stringMeta
+			if b.bits == tagTable && b.table().probe(key.hash) == nil {
+				meta = b.table().meta
+			} else if !b.isString() {
+				break
+			}
+			if meta == nil {
+				break
+			}
+			if class := meta.probe(metaIndex.hash); class.holds(&metaIndex.Value) && class.value.bits == tagTable {
+				if n := class.value.table().probe(key.hash); n.holds(&key.Value) {
+					*at(a, 1), *a = *b, n.value
 					continue
 				}
 			}
@@ -81,26 +97,44 @@ reload:
 				}
 			}
 		case compile.GetIndex:
-			if b := at(base, int(in.B)); b.bits == tagTable {
-				if item := b.table().item(*at(base, int(in.C))); item != nil && !item.IsNil() {
-					*a = *item
+			b, key := at(base, int(in.B)), at(base, int(in.C))
+			if b.bits != tagTable {
+				break
+			}
+			if t := b.table(); key.isString() {
+				if n := t.probe(vm.hashes.entry(key).hash); n.holds(key) {
+					*a = n.value
 					continue
 				}
+			} else if i, ok := t.index(*key); ok && !t.items[i].IsNil() {
+				*a = t.items[i]
+				continue
 			}
 		case compile.SetIndex:
-			if a.bits == tagTable && a.table().epoch == vm.epoch {
-				t := a.table()
-				if item := t.item(*at(base, int(in.C))); item != nil && (t.meta == nil || !item.IsNil()) {
-					*item = *at(base, int(in.B))
-					continue
-				}
+			if a.bits != tagTable || a.table().epoch != vm.epoch {
+				break
 			}
-		case compile.SetField:
-			if a.bits == tagTable && a.table().epoch == vm.epoch {
-				if n := a.table().findConstant(at(k, int(in.C))); n != nil && !n.value.IsNil() {
+			if t, key := a.table(), at(base, int(in.C)); key.isString() {
+				if n := t.probe(vm.hashes.entry(key).hash); n.holds(key) {
 					n.value = *at(base, int(in.B))
 					continue
 				}
+			} else if i, ok := t.index(*key); ok && (t.meta == nil || !t.items[i].IsNil()) {
+				t.setItem(i, *at(base, int(in.B)))
+				continue
+			}
+		case compile.SetField:
+			if a.bits != tagTable || a.table().epoch != vm.epoch || len(a.table().nodes) == 0 {
+				break
+			}
+			t, key := a.table(), at(k, int(in.C))
+			if n := &t.nodes[int(key.hash)&(len(t.nodes)-1)]; n.key.IsNil() && t.meta == nil {
+				n.key, n.hash, n.value = key.Value, key.hash, *at(base, int(in.B))
+				continue
+			}
+			if n := t.probe(key.hash); n.holds(&key.Value) {
+				n.value = *at(base, int(in.B))
+				continue
 			}
 
 		case compile.Add:
@@ -124,7 +158,7 @@ reload:
 				continue
 			}
 		case compile.Mod:
-			if r := number.Mod(at(base, int(in.B)).float(), at(base, int(in.C)).float()); !math.IsNaN(r) {
+			if r, known := quickMod(at(base, int(in.B)).float(), at(base, int(in.C)).float()); known {
 				a.setFloat(r)
 				continue
 			}
@@ -149,13 +183,18 @@ reload:
 				continue
 			}
 		case compile.ModK:
-			if r := number.Mod(at(base, int(in.B)).float(), at(k, int(in.C)).float()); !math.IsNaN(r) {
+			if r, known := quickMod(at(base, int(in.B)).float(), at(k, int(in.C)).float()); known {
 				a.setFloat(r)
 				continue
 			}
 		case compile.Negate:
 			if b := at(base, int(in.B)); b.isNumber() {
 				a.setFloat(-b.float())
+				continue
+			}
+		case compile.Length:
+			if b := at(base, int(in.B)); b.bits == tagTable && b.table().filled != scattered && len(b.table().nodes) == 0 {
+				a.setFloat(float64(b.table().filled))
 				continue
 			}
 		case compile.Not:
@@ -239,27 +278,27 @@ reload:
 			}
 		case compile.Iterate:
 			if a.bits == tagFunction && a.function().stepper == stepsItems && at(a, 1).bits == tagTable && in.B <= 2 {
-				i := Value{bits: ^math.Float64bits(at(a, 2).float() + 1)}
-				if item := at(a, 1).table().item(i); item != nil && !item.IsNil() && vm.fuel > 0 {
+				t, i := at(a, 1).table(), Value{bits: ^math.Float64bits(at(a, 2).float() + 1)}
+				if n, ok := t.index(i); ok && !t.items[n].IsNil() && vm.fuel > 0 {
 					vm.fuel--
-					at(a, 2).bits, at(a, 4).bits, *at(a, 5) = i.bits, i.bits, *item
+					at(a, 2).bits, at(a, 4).bits, *at(a, 5) = i.bits, i.bits, t.items[n]
 					pc = at(pc, int(in.C))
 					continue
 				}
 			}
 
-		case compile.Call:
-			if a.bits != tagFunction || in.Flag {
+		case compile.Call, compile.TailCall:
+			if a.bits != tagFunction {
 				break
 			}
 			f, slot := a.function(), fr.base+int(in.A)
-			p := f.proto
+			p, argCount := f.proto, vm.countFrom(slot+1, in)
 			fr.pc = pc
 			if p == nil {
-				vm.callGo(f, slot, int(in.B), int(in.C))
+				vm.callGo(f, slot, argCount, int(in.C))
 				goto reload
 			}
-			if vm.fuel--; vm.fuel >= 0 && !p.IsVararg && int(in.B) >= p.Params &&
+			if vm.fuel--; vm.fuel >= 0 && in.Op == compile.Call && !p.IsVararg && argCount >= p.Params &&
 				vm.depth+1 < len(vm.frames) && slot+1+p.Registers < len(vm.stack) {
 				vm.depth++
 				fr = at(fr, 1)
@@ -268,7 +307,7 @@ reload:
 				continue
 			}
 		case compile.Return:
-			if in.Flag || vm.hasOpenFrom(fr.base) || fr.want != 0 && (in.B != 1 || fr.want > 1) {
+			if vm.hasOpenFrom(fr.base) || fr.want != 0 && (fr.want > 1 || vm.countFrom(fr.base+int(in.A), in) != 1) {
 				break
 			}
 			vm.stack[fr.slot], vm.top = *a, fr.slot+1
@@ -292,6 +331,18 @@ func branch(in, next *compile.Instr, outcome bool) *compile.Instr {
 		return at(next, int(in.C))
 	}
 	return next
+}
+
+// quickMod is x % y where the quotient is positive and not huge. It avoids
+// math.Floor, which is a call on old processors.
+func quickMod(x, y float64) (remainder float64, known bool) {
+	const rounder = 3 << 51 // A sum with it has no bits left for a fraction.
+	q := x / y
+	whole := float64(float64(q-0.5)+rounder) - rounder
+	if whole+1 <= q { // A tie went down.
+		whole++
+	}
+	return x - float64(whole*y), q > 0 && q < 1<<51
 }
 
 // quickEqual compares two values, unless that takes reading strings or metatables.

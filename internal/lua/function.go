@@ -15,7 +15,8 @@ type Function struct {
 	proto    *proto // Nil for a Go function.
 	upvalues []*upvalue
 	native   GoFunc
-	bound    []Value
+	bound    *Table
+	few      [2]*upvalue // Where upvalues lies if it fits, which saves an allocation.
 	mark     uint32
 	stepper  stepper
 	retains  bool // A call of it has stored something that outlives the call.
@@ -29,16 +30,19 @@ func (f *Function) IsGo() bool { return f.proto == nil }
 
 // NewFunction returns fn as a value. Its calls find the bound values in [Call.Bound].
 func (vm *VM) NewFunction(fn GoFunc, bound ...Value) Value {
-	f := &allocate(vm, &vm.pools.functions, 1)[0]
-	f.native = fn
-	f.bound = allocate(vm, &vm.pools.values, len(bound))
-	copy(f.bound, bound)
+	var t *Table
+	if len(bound) > 0 {
+		t = vm.NewTable(len(bound), 0)
+		vm.setItems(t, 0, bound)
+	}
+	f := allocateOne(vm, &vm.pools.functions)
+	f.native, f.bound = fn, t
 	return f.Value()
 }
 
 // Instantiate returns the main function of a program.
 func (vm *VM) Instantiate(p *Program) Value {
-	f := &allocate(vm, &vm.pools.functions, 1)[0]
+	f := allocateOne(vm, &vm.pools.functions)
 	f.proto = p.main
 	return f.Value()
 }
@@ -61,6 +65,7 @@ type upvalue struct {
 	value  *Value
 	closed Value
 	epoch  uint64
+	mark   uint32
 
 	// While open:
 	slot  int
@@ -68,10 +73,16 @@ type upvalue struct {
 	owner *Coroutine
 }
 
-func (vm *VM) newClosure(p *proto, parent *frame) Value {
-	f := &allocate(vm, &vm.pools.functions, 1)[0]
-	f.proto = p
-	f.upvalues = allocate(vm, &vm.pools.captures, len(p.Captures))
+// newClosure puts a closure in its slot before it fills it, so that a
+// measurement in between finds it in use.
+func (vm *VM) newClosure(p *proto, parent *frame, slot int) {
+	f := allocateOne(vm, &vm.pools.functions)
+	f.proto, vm.stack[slot] = p, f.Value()
+	if n := len(p.Captures); n <= len(f.few) {
+		f.upvalues = f.few[:n]
+	} else {
+		f.upvalues = allocate(vm, &vm.pools.captures, n)
+	}
 	for i, c := range p.Captures {
 		if c.IsRegister {
 			f.upvalues[i] = vm.capture(parent.base + int(c.Index))
@@ -79,7 +90,6 @@ func (vm *VM) newClosure(p *proto, parent *frame) Value {
 			f.upvalues[i] = parent.fn.upvalues[c.Index]
 		}
 	}
-	return f.Value()
 }
 
 // capture returns the open upvalue for a slot of the stack.
@@ -89,7 +99,7 @@ func (vm *VM) capture(slot int) *upvalue {
 		link = &(*link).below
 	}
 	if *link == nil || (*link).slot != slot {
-		u := &allocate(vm, &vm.pools.upvalues, 1)[0]
+		u := allocateOne(vm, &vm.pools.upvalues)
 		u.value, u.epoch, u.slot, u.below, u.owner = &vm.stack[slot], vm.epoch, slot, *link, vm.running
 		*link = u
 	}

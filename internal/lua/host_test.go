@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/riffledb/riffle/internal/lua"
@@ -109,9 +108,11 @@ func TestLastingDataCountsTowardTheLimit(t *testing.T) {
 	m := luatest.New(lua.Options{MaxMemory: 1 << 20}, nil)
 	f := loadLibrary(t, m, "local all = {} keep(function() all[#all + 1] = ('x'):rep(1000) end)")
 	for range 2000 {
-		if strings.Contains(m.Finish(m.Invoke(f, m.Globals, nil, nil)), "not enough memory") {
+		if got := m.Finish(m.Invoke(f, m.Globals, nil, nil)); got != "nil" {
+			expect(t, got, "error: not enough memory: a script may use 1048576 bytes")
 			return
 		}
+		expect(t, m.Eval(t, "return 1"), "1")
 	}
 	t.Error("a library grew to twice the limit")
 }

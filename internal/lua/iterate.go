@@ -41,8 +41,8 @@ func (vm *VM) positionAfter(t *Table, key Value) int {
 	if key.IsNil() {
 		return 0
 	}
-	if t.item(key) != nil {
-		return int(key.float())
+	if i, ok := t.index(key); ok {
+		return i + 1
 	}
 	i := t.find(key, vm.hash(key))
 	if i < 0 {

@@ -51,7 +51,7 @@ func TestLongScriptHasItsGarbageCollected(t *testing.T) {
 	}})
 	expect(t, m.Eval(t, `local before = host.heap()
 		for i = 1, 1e5 do local t = {('x'):rep(1000), function() return i end} end
-		return host.heap() - before < 5e6`), "true")
+		local grown = host.heap() - before return grown < 5e6 or grown`), "true")
 }
 
 func TestNestingLimits(t *testing.T) {

@@ -60,6 +60,25 @@ func allocate[T any](vm *VM, p *pool[T], n int) []T {
 	return allocateOnHeap[T](vm, n)
 }
 
+func allocateOne[T any](vm *VM, p *pool[T]) *T {
+	if p.used < len(p.block) && vm.pooled {
+		p.used++
+		return &p.block[p.used-1]
+	}
+	vm.pooled = false // The sweep could not find the pooled parts of an object on the heap.
+	vm.Charge(int(unsafe.Sizeof(p.block[0])))
+	return new(T)
+}
+
+// discard clears a piece that may be of the pool, which would keep its contents alive.
+func (p *pool[T]) discard(piece []T) {
+	if len(piece) > 0 && len(piece) <= p.used {
+		clear(piece)
+	}
+}
+
+func (p *pool[T]) inUse() []T { return p.block[:p.used] }
+
 func allocateOnHeap[T any](vm *VM, n int) []T {
 	var element T
 	vm.Charge(n * int(unsafe.Sizeof(element)))
@@ -74,36 +93,26 @@ func allocateOnHeap[T any](vm *VM, n int) []T {
 // that rare, it lets a script overshoot by an eighth.
 func (vm *VM) Charge(bytes int) {
 	vm.spendOn(bytes)
-	if vm.charged += bytes; vm.charged > vm.allowance && vm.active {
+	if vm.allowance -= bytes; vm.allowance < 0 && vm.active {
 		vm.checkMemory(bytes)
 	}
 }
 
 func (vm *VM) checkMemory(wanted int) {
-	room := vm.maxMemory - vm.MemoryInUse()
-	vm.charged, vm.allowance = 0, max(room, vm.maxMemory/8)
-	if wanted > room {
-		vm.allowance = max(room, 0)
+	inUse := vm.MemoryInUse()
+	if inUse+wanted > vm.maxMemory {
+		vm.allowance = max(vm.maxMemory-inUse, 0)
 		vm.failMemory(fmt.Sprintf("a script may use %d bytes", vm.maxMemory))
 	}
-	vm.charged = wanted
+	vm.allowance = vm.allowanceFor(inUse + wanted)
+}
+
+// allowanceFor returns how much may be charged before the next measurement.
+// Those come now and then even far below the limit, since they sweep the pools.
+func (vm *VM) allowanceFor(inUse int) int {
+	return min(max(vm.maxMemory-inUse, vm.maxMemory/8), max(4*inUse, 32<<20))
 }
 
 func (vm *VM) failMemory(why string) {
 	vm.Raise(String(vm.Where(0) + "not enough memory: " + why))
-}
-
-// MemoryInUse measures the bytes that the running script can reach.
-func (vm *VM) MemoryInUse() int {
-	vm.mark++
-	m := meter{mark: vm.mark, bytes: cap(vm.scratch)}
-	m.thread(&vm.thread)
-	m.visit(&vm.keys)
-	m.visit(&vm.argv)
-	for co := vm.running; co != nil; co = co.resumer {
-		m.reach(co.Value())
-	}
-	m.drain()
-	vm.Spend(m.visited)
-	return m.bytes
 }

@@ -2,6 +2,52 @@ package lua
 
 import "unsafe"
 
+// MemoryInUse measures the bytes that the running script can reach.
+func (vm *VM) MemoryInUse() int {
+	vm.mark++
+	m := meter{mark: vm.mark, bytes: cap(vm.scratch)}
+	m.thread(&vm.thread)
+	m.visit(&vm.keys)
+	m.visit(&vm.argv)
+	m.visit(&vm.raised)
+	for co := vm.running; co != nil; co = co.resumer {
+		m.reach(co.Value())
+	}
+	if vm.frames[vm.depth].fn.proto == nil { // Go code may hold the tables that it has made.
+		for i := vm.settled; i < vm.pools.tables.used; i++ {
+			m.reach(vm.pools.tables.block[i].Value())
+		}
+	}
+	m.drain()
+	vm.pools.sweep(vm.mark)
+	clear(vm.hashes.entries[:])
+	vm.Spend(m.visited)
+	return m.bytes
+}
+
+// sweep empties the pooled objects that lack a mark. To Go's collector the
+// pools are alive as a whole, and so is all that dead objects in them refer to.
+func (p *pools) sweep(mark uint32) {
+	for i := range p.tables.inUse() {
+		if t := &p.tables.block[i]; t.mark != mark && t.epoch != readOnly {
+			clear(t.items)
+			clear(t.nodes)
+			*t = Table{epoch: t.epoch}
+		}
+	}
+	for i := range p.functions.inUse() {
+		if f := &p.functions.block[i]; f.mark != mark {
+			clear(f.upvalues)
+			*f = Function{native: f.native}
+		}
+	}
+	for i := range p.upvalues.inUse() {
+		if u := &p.upvalues.block[i]; u.mark != mark {
+			*u = upvalue{}
+		}
+	}
+}
+
 // meter adds up the sizes of reachable objects.
 type meter struct {
 	mark           uint32
@@ -91,8 +137,14 @@ func (m *meter) table(t *Table) {
 
 func (m *meter) function(f *Function) {
 	m.bytes += int(unsafe.Sizeof(*f)) + len(f.upvalues)*int(unsafe.Sizeof(upvalue{}))
-	m.visitAll(f.bound)
+	if f.bound != nil {
+		m.reach(f.bound.Value())
+	}
 	for _, u := range f.upvalues {
+		if u == nil { // The closure is being made.
+			break
+		}
+		u.mark = m.mark
 		m.visit(u.value)
 		if u.owner != nil {
 			m.reach(u.owner.Value())
@@ -108,4 +160,7 @@ func (m *meter) thread(t *thread) {
 	clear(t.stack[min(max(t.top, t.firstFree()), len(t.stack)):])
 	clear(t.frames[t.depth+1:])
 	m.visitAll(t.stack)
+	for u := t.open; u != nil; u = u.below {
+		u.mark = m.mark
+	}
 }

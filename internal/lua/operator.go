@@ -42,9 +42,6 @@ func (vm *VM) metamethod(v Value, name *constant) Value {
 	if meta == nil {
 		return Nil
 	}
-	if n := meta.findConstant(name); n != nil {
-		return n.value
-	}
 	return meta.lookup(name.Value, name.hash)
 }
 
@@ -94,10 +91,11 @@ func (vm *VM) setIndex(object, key Value, hash uint32, value Value, register int
 		handler := vm.metamethod(object, metaNewIndex)
 		if t := object.AsTable(); t != nil {
 			vm.prepareWrite(t)
-			if place := vm.place(t, key, hash); handler.IsNil() || !place.IsNil() {
-				*place = value
+			if handler.IsNil() || !t.lookup(key, hash).IsNil() {
+				vm.store(t, key, hash, value)
 				return
 			}
+			vm.store(t, key, hash, Nil) // Lua makes room for the key all the same.
 		}
 		switch {
 		case handler.bits == tagFunction:

@@ -34,14 +34,16 @@ func (vm *VM) step(fr *frame, in *compile.Instr) bool {
 		result = vm.length(r[b], b)
 	case compile.Concat:
 		result = vm.concat(base, b, c)
-	case compile.Closure:
-		result = vm.newClosure(fr.fn.proto.children[c], fr)
 	case compile.PackArgs:
 		extra := vm.varargs(fr)
-		t := vm.NewList(extra)
+		t := vm.NewTable(len(extra), 1)
+		vm.setItems(t, 0, extra)
 		vm.SetField(t, "n", Int(len(extra)))
 		result = t.Value()
 
+	case compile.Closure:
+		vm.newClosure(fr.fn.proto.children[c], fr, base+a)
+		return false
 	case compile.SetGlobal:
 		vm.setIndex(vm.globals.Value(), k[c].Value, k[c].hash, r[a], noRegister)
 		return false
@@ -125,14 +127,6 @@ func (vm *VM) compare(fr *frame, in *compile.Instr) bool {
 		return vm.lessEqual(k[in.B].Value, a)
 	}
 	panic("lua: instruction without a slow path")
-}
-
-func (vm *VM) setItems(t *Table, offset int, values []Value) {
-	vm.prepareWrite(t)
-	if end := offset + len(values); end > len(t.items) {
-		vm.resize(t, end, len(t.nodes))
-	}
-	copy(t.items[offset:], values)
 }
 
 func (vm *VM) loadVarargs(fr *frame, slot, want int) {

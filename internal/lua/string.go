@@ -130,11 +130,14 @@ func (vm *VM) join(parts []Value) Value {
 			total += v.length()
 		}
 	}
+	if p := &vm.pools.bytes; vm.pooled && p.used+total+len(parts)*number.MaxLen <= len(p.block) {
+		joined := appendParts(p.block[p.used:p.used], parts)
+		p.used += len(joined)
+		return borrow(joined)
+	}
 	if total < 4*longString { // Copying twice is cheaper than making each number a string.
 		b := vm.NewBuilder()
-		for _, v := range parts {
-			b.AddValue(v)
-		}
+		b.Commit(appendParts(b.Room(total+len(parts)*number.MaxLen), parts))
 		return b.Finish()
 	}
 	for i, v := range parts {
@@ -143,9 +146,18 @@ func (vm *VM) join(parts []Value) Value {
 			total += parts[i].length()
 		}
 	}
-	joined, rest := vm.AllocateString(total)
-	for _, v := range parts {
-		rest = rest[copy(rest, v.text()):]
-	}
+	joined, room := vm.AllocateString(total)
+	appendParts(room[:0], parts)
 	return joined
+}
+
+func appendParts(dst []byte, parts []Value) []byte {
+	for _, v := range parts {
+		if v.isNumber() {
+			dst = number.Append(dst, v.float())
+		} else {
+			dst = append(dst, v.text()...)
+		}
+	}
+	return dst
 }

@@ -19,7 +19,13 @@ type Table struct {
 	epoch uint64 // See [VM.epoch]; readOnly once sealed.
 	spare int32  // No node from here up is unused.
 	mark  uint32
+
+	// Invariant: unless filled is scattered, exactly the first filled items are
+	// not nil. That spares # its search. Items are stored through setItem.
+	filled int32
 }
+
+const scattered = -1
 
 // node keeps its key when its value becomes nil, so that a traversal can go on from it.
 type node struct {
@@ -33,26 +39,6 @@ func (t *Table) Value() Value { return Value{ref: unsafe.Pointer(t), bits: tagTa
 
 // Metatable returns the metatable of t, or nil.
 func (t *Table) Metatable() *Table { return t.meta }
-
-func hashString(s string) uint32 {
-	h := uint32(len(s))
-	for i := len(s) - 1; i >= 0; i-- {
-		h ^= h<<5 + h>>2 + uint32(s[i])
-	}
-	return h
-}
-
-func hashOf(key Value) uint32 {
-	switch {
-	case key.isString():
-		return hashString(key.text())
-	case key.isNumber() && key.float() != 0:
-		return uint32(^key.bits) + uint32(^key.bits>>32)
-	case key.bits == tagTrue:
-		return 1
-	}
-	return uint32(key.Address())
-}
 
 // home returns the index at which the chain for a key starts.
 func (t *Table) home(key Value, hash uint32) int {
@@ -80,38 +66,51 @@ func (t *Table) find(key Value, hash uint32) int {
 	}
 }
 
-// findConstant is a find for the interpreter's loop, which must call nothing.
-// It misses a key that is equal but lies elsewhere in memory.
-func (t *Table) findConstant(k *constant) *node {
+// probe is a find for the interpreter's loop, which must call nothing. It
+// returns the first node with the hash of a string, or nil if t lacks that key.
+func (t *Table) probe(hash uint32) *node {
 	if len(t.nodes) == 0 {
 		return nil
 	}
-	n := t.nodes[0].skip(int(k.hash) & (len(t.nodes) - 1))
-	for n.key.ref != k.ref || n.key.bits != k.bits {
+	n := at(&t.nodes[0], int(hash)&(len(t.nodes)-1))
+	for ; n.hash != hash; n = at(n, int(n.next)) {
 		if n.next == 0 {
 			return nil
 		}
-		n = n.skip(int(n.next))
 	}
 	return n
 }
 
-func (n *node) skip(count int) *node {
-	return (*node)(unsafe.Add(unsafe.Pointer(n), count*int(unsafe.Sizeof(node{}))))
+// holds reports whether n has a value under this very string. An equal one
+// that lies elsewhere in memory does not count.
+func (n *node) holds(key *Value) bool {
+	return n != nil && n.key.ref == key.ref && n.key.bits == key.bits && n.value.bits != tagNil
 }
 
-// item returns the place in the array for a key, or nil.
-func (t *Table) item(key Value) *Value {
+// index returns the place in the array for a key, if it has one.
+func (t *Table) index(key Value) (int, bool) {
 	f := key.float()
-	if i := int(f); float64(i) == f && uint(i-1) < uint(len(t.items)) {
-		return &t.items[i-1]
+	i := int(f)
+	return i - 1, uint(i-1) < uint(len(t.items)) && float64(i) == f
+}
+
+func (t *Table) setItem(i int, v Value) {
+	item := &t.items[i]
+	switch {
+	case item.IsNil() == v.IsNil():
+	case i == int(t.filled):
+		t.filled++
+	case i+1 == int(t.filled):
+		t.filled--
+	default:
+		t.filled = scattered
 	}
-	return nil
+	*item = v
 }
 
 func (t *Table) lookup(key Value, hash uint32) Value {
-	if item := t.item(key); item != nil {
-		return *item
+	if i, ok := t.index(key); ok {
+		return t.items[i]
 	}
 	if i := t.find(key, hash); i >= 0 {
 		return t.nodes[i].value
@@ -142,6 +141,9 @@ func (t *Table) Item(i int) Value {
 func (t *Table) Len() int {
 	n := len(t.items)
 	if n > 0 && t.items[n-1].IsNil() {
+		if t.filled != scattered {
+			return int(t.filled)
+		}
 		present := 0
 		for n-present > 1 {
 			if mid := int(uint(present+n) / 2); t.items[mid-1].IsNil() {

@@ -15,7 +15,7 @@ const (
 // NewTable returns an empty table with room for the given numbers of list
 // items and other fields.
 func (vm *VM) NewTable(items, fields int) *Table {
-	t := &allocate(vm, &vm.pools.tables, 1)[0]
+	t := allocateOne(vm, &vm.pools.tables)
 	t.epoch = vm.epoch
 	if items > 0 {
 		t.items = allocate(vm, &vm.pools.values, items)
@@ -27,24 +27,17 @@ func (vm *VM) NewTable(items, fields int) *Table {
 	return t
 }
 
-// NewList returns a table of the given values, under the keys from 1 up.
-func (vm *VM) NewList(values []Value) *Table {
-	t := vm.NewTable(len(values), 0)
-	copy(t.items, values)
-	return t
-}
-
 func (vm *VM) newNodes(count int) []node {
 	if count == 0 {
 		return nil
 	}
-	return allocate(vm, &vm.pools.nodes, 1<<bits.Len(uint(count-1)))
+	return allocate(vm, &vm.pools.nodes, ceilingPowerOfTwo(count))
 }
 
 // Set does t[key] = value, without metamethods.
 func (vm *VM) Set(t *Table, key, value Value) {
 	vm.prepareWrite(t)
-	*vm.place(t, key, vm.hash(key)) = value
+	vm.store(t, key, vm.hash(key), value)
 }
 
 // SetField does t[name] = value, without metamethods. The table keeps name.
@@ -53,20 +46,22 @@ func (vm *VM) SetField(t *Table, name string, value Value) { vm.Set(t, String(na
 // SetItem does t[i] = value, without metamethods.
 func (vm *VM) SetItem(t *Table, i int, value Value) {
 	if uint(i-1) < uint(len(t.items)) && t.epoch == vm.epoch {
-		t.items[i-1] = value
+		t.setItem(i-1, value)
 		return
 	}
 	vm.Set(t, Int(i), value)
 }
 
-// WritableItems returns t[1] to t[n] for changing in place, or nil unless t
-// is writable and holds them all in its array. Any other write to t ends the
-// validity of the slice.
-func (vm *VM) WritableItems(t *Table, n int) []Value {
+// MovableItems returns t[1] to t[n], whose values the caller may copy over
+// each other, or nil unless t is writable and holds them all in its array.
+func (vm *VM) MovableItems(t *Table, n int) []Value {
 	if uint(n) > uint(len(t.items)) || t.epoch == readOnly {
 		return nil
 	}
 	vm.prepareWrite(t)
+	if n > int(t.filled) {
+		t.filled = scattered
+	}
 	return t.items[:n]
 }
 
@@ -90,13 +85,15 @@ func (vm *VM) adopt(t *Table) {
 	t.epoch, vm.escaped = vm.epoch, true
 }
 
-// place returns where the value for a key lies, adding the key if need be.
-func (vm *VM) place(t *Table, key Value, hash uint32) *Value {
-	if item := t.item(key); item != nil {
-		return item
+// store does t[key] = value. As in Lua, even a nil value makes room for its key.
+func (vm *VM) store(t *Table, key Value, hash uint32, value Value) {
+	if i, ok := t.index(key); ok {
+		t.setItem(i, value)
+		return
 	}
 	if i := t.find(key, hash); i >= 0 {
-		return &t.nodes[i].value
+		t.nodes[i].value = value
+		return
 	}
 	if key.IsNil() {
 		vm.Fail("table index is nil")
@@ -104,20 +101,22 @@ func (vm *VM) place(t *Table, key Value, hash uint32) *Value {
 	if key.isNumber() && math.IsNaN(key.float()) {
 		vm.Fail("table index is NaN")
 	}
-	return vm.addKey(t, key, hash)
+	for !t.add(key, hash, value) {
+		vm.rebalance(t, key)
+	}
 }
 
-// addKey makes a place for a key that t lacks.
-func (vm *VM) addKey(t *Table, key Value, hash uint32) *Value {
-	for {
-		if n := t.claimNode(key, hash); n != nil {
-			return &n.value
-		}
-		vm.rebalance(t, key)
-		if item := t.item(key); item != nil {
-			return item
-		}
+// add stores a value under a key that has no node, if there is room.
+func (t *Table) add(key Value, hash uint32, value Value) bool {
+	if i, ok := t.index(key); ok {
+		t.setItem(i, value)
+		return true
 	}
+	n := t.claimNode(key, hash)
+	if n != nil {
+		n.value = value
+	}
+	return n != nil
 }
 
 // claimNode gives a new key a node, or returns nil if none is left. A key
@@ -178,14 +177,22 @@ func (c *census) add(key Value) {
 	}
 }
 
-func (c *census) addItems(items []Value) {
-	for i := range items {
-		if !items[i].IsNil() {
-			c.byBits[bits.Len(uint(i))]++
-			c.integers++
-			c.total++
+func (c *census) addItems(t *Table) {
+	if t.filled == scattered {
+		for i := range t.items {
+			if !t.items[i].IsNil() {
+				c.add(Int(i + 1))
+			}
 		}
+		return
 	}
+	for b, counted := 0, int32(0); counted < t.filled && b <= maxArrayBits; b++ {
+		n := min(1<<b, t.filled) - counted
+		c.byBits[b] += n
+		c.integers += int(n)
+		counted += n
+	}
+	c.total += int(t.filled)
 }
 
 // split returns the largest power of two that, as the size of the array, would
@@ -204,7 +211,7 @@ func (c *census) split() (items, fields int) {
 func (vm *VM) rebalance(t *Table, key Value) {
 	var c census
 	c.add(key)
-	c.addItems(t.items)
+	c.addItems(t)
 	for i := range t.nodes {
 		if n := &t.nodes[i]; !n.value.IsNil() {
 			c.add(n.key)
@@ -219,13 +226,15 @@ func (vm *VM) resize(t *Table, itemCount, fieldCount int) {
 	// Allocate first: running out of memory must leave the table whole.
 	oldItems, oldNodes := t.items, t.nodes
 	nodes := vm.newNodes(fieldCount)
+	var outgrown []Value
 	switch {
 	case itemCount == len(oldItems):
 	case itemCount > len(oldItems) && itemCount <= cap(oldItems):
 		t.items = oldItems[:itemCount]
 	case itemCount == 0:
-		t.items = nil
+		t.items, outgrown = nil, oldItems
 	default:
+		outgrown = oldItems
 		// Hidden room saves a growing list its first few copies.
 		t.items = allocate(vm, &vm.pools.values, max(itemCount, 4))[:itemCount]
 		copy(t.items, oldItems)
@@ -233,38 +242,31 @@ func (vm *VM) resize(t *Table, itemCount, fieldCount int) {
 	t.nodes, t.spare = nodes, int32(len(nodes))
 	for i := itemCount; i < len(oldItems); i++ {
 		if key := Int(i + 1); !oldItems[i].IsNil() {
-			*vm.addKey(t, key, hashOf(key)) = oldItems[i]
+			t.add(key, hashOf(key), oldItems[i])
 		}
 	}
 	for i := len(oldNodes) - 1; i >= 0; i-- {
-		n := &oldNodes[i]
-		if n.value.IsNil() {
+		if n := &oldNodes[i]; !n.value.IsNil() {
+			t.add(n.key, n.hash, n.value)
+		}
+	}
+	vm.pools.values.discard(outgrown)
+	vm.pools.nodes.discard(oldNodes)
+	if itemCount < len(oldItems) || t.filled == scattered {
+		t.countFilled()
+	}
+}
+
+func (t *Table) countFilled() {
+	t.filled = 0
+	for i := range t.items {
+		if t.items[i].IsNil() {
 			continue
 		}
-		if item := t.item(n.key); item != nil {
-			*item = n.value
-		} else {
-			t.claimNode(n.key, n.hash).value = n.value
+		if i > int(t.filled) {
+			t.filled = scattered
+			return
 		}
+		t.filled++
 	}
 }
-
-// longString is the length from which work on a string is worth counting.
-const longString = 64
-
-// hash is hashOf, but remembers the last long string: strings carry no hash,
-// and a loop may well use the same one as a key again and again.
-func (vm *VM) hash(key Value) uint32 {
-	if !key.isString() || key.length() < longString {
-		return hashOf(key)
-	}
-	if last := &vm.lastHashed; last.ref != key.ref || last.bits != key.bits {
-		vm.spendOn(key.length())
-		last.Value, last.hash = key, hashString(key.text())
-	}
-	return vm.lastHashed.hash
-}
-
-// Get returns t[key], without metamethods. Unlike [Table.Get] it counts the
-// work on a long key.
-func (vm *VM) Get(t *Table, key Value) Value { return t.lookup(key, vm.hash(key)) }

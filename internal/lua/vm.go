@@ -17,7 +17,7 @@ const (
 
 // Options configure a VM.
 type Options struct {
-	// MaxMemory bounds the bytes that a call can keep in use, apart from the pools.
+	// MaxMemory bounds the bytes that a call can keep in use.
 	MaxMemory int
 
 	// Hook, if set, is called every few thousand steps of a call, also within
@@ -43,25 +43,31 @@ type VM struct {
 	escaped bool
 
 	active  bool // From the start of a call until Release.
-	pooled  bool
+	lasting bool // The call uses no pool, so that its values outlive it.
+	pooled  bool // New values come from the pools.
 	pools   pools
 	scratch []byte
 
 	nesting int        // Of calls made from Go.
 	running *Coroutine // Nil in the main thread.
 
-	maxMemory          int
-	charged, allowance int
-	mark               uint32
+	maxMemory        int
+	allowance        int // How much more may be charged before the next measurement.
+	lastingAllowance int // The same, carried from one Load or Invoke to the next.
+	settled          int // How many pooled tables there were when a Go function was last called.
+	mark             uint32
 
 	hook       func() error
 	stringMeta *Table
-	lastHashed constant
 	keys, argv Value
+	raised     Value     // In use until it is caught, though on no stack.
 	published  [2]*Value // The globals KEYS and ARGV, during Run.
 	invoked    *Function
 	cleanups   []func()
 	names      []constant // Keeps the keys of sealed tables interned.
+
+	layouts layoutCache
+	hashes  hashCache
 }
 
 // New returns a VM.
@@ -74,7 +80,7 @@ func New(options Options) *VM {
 		maxMemory: cmp.Or(options.MaxMemory, DefaultMaxMemory),
 		hook:      options.Hook,
 	}
-	vm.allowance = vm.maxMemory
+	vm.lastingAllowance = vm.allowanceFor(0)
 	return vm
 }
 
@@ -86,7 +92,7 @@ var keysName, argvName = stringConstant("KEYS"), stringConstant("ARGV")
 // The script shares the bytes of keys and argv, which must not change until
 // [VM.Release]. Call that in every case, when done with the outcome.
 func (vm *VM) Run(p *Program, globals *Table, keys, argv [][]byte) (result Value, err error) {
-	vm.begin(globals, true)
+	vm.begin(globals, true, vm.allowanceFor(0))
 	defer vm.catch(&err)
 	vm.keys, vm.argv = vm.borrowList(keys), vm.borrowList(argv)
 	vm.published[0] = vm.publish(&keysName, vm.keys)
@@ -97,7 +103,7 @@ func (vm *VM) Run(p *Program, globals *Table, keys, argv [][]byte) (result Value
 // Load runs a program whose values stay valid after [VM.Release], which must
 // follow as it does [VM.Run].
 func (vm *VM) Load(p *Program, globals *Table) (err error) {
-	vm.begin(globals, false)
+	vm.begin(globals, false, vm.lastingAllowance)
 	defer vm.catch(&err)
 	vm.Call(vm.Instantiate(p))
 	return nil
@@ -106,7 +112,7 @@ func (vm *VM) Load(p *Program, globals *Table) (err error) {
 // Invoke calls a function made during [VM.Load], with lists of keys and argv
 // as its two arguments. In all else it is like [VM.Run].
 func (vm *VM) Invoke(f *Function, globals *Table, keys, argv [][]byte) (result Value, err error) {
-	vm.begin(globals, !f.retains)
+	vm.begin(globals, !f.retains, vm.lastingAllowance)
 	defer vm.catch(&err)
 	vm.invoked = f
 	vm.keys = vm.copyList(keys) // The function might keep them.
@@ -114,19 +120,19 @@ func (vm *VM) Invoke(f *Function, globals *Table, keys, argv [][]byte) (result V
 	return vm.Call(f.Value(), vm.keys, vm.argv), nil
 }
 
-func (vm *VM) begin(globals *Table, pooled bool) {
+func (vm *VM) begin(globals *Table, pooled bool, allowance int) {
 	if vm.active {
 		panic("lua: call begun before the last was released")
 	}
 	vm.epoch++
-	vm.active, vm.pooled, vm.escaped = true, pooled, false
-	vm.globals, vm.fuel = globals, hookInterval
+	vm.active, vm.lasting, vm.pooled, vm.escaped = true, !pooled, pooled, false
+	vm.globals, vm.fuel, vm.settled, vm.allowance = globals, hookInterval, 0, allowance
 }
 
 func (vm *VM) borrowList(list [][]byte) Value {
 	t := vm.NewTable(len(list), 0)
 	for i, b := range list {
-		t.items[i] = borrow(b)
+		t.setItem(i, borrow(b))
 	}
 	return t.Value()
 }
@@ -134,15 +140,15 @@ func (vm *VM) borrowList(list [][]byte) Value {
 func (vm *VM) copyList(list [][]byte) Value {
 	t := vm.NewTable(len(list), 0)
 	for i, b := range list {
-		t.items[i] = vm.NewBytes(b)
+		t.setItem(i, vm.NewBytes(b))
 	}
 	return t.Value()
 }
 
 // publish sets one of the globals for which SealGlobals has kept a node.
 func (vm *VM) publish(name *constant, v Value) *Value {
-	n := vm.globals.findConstant(name)
-	if n == nil {
+	n := vm.globals.probe(name.hash)
+	if n == nil || n.key.ref != name.ref {
 		panic("lua: globals not sealed")
 	}
 	n.value = v
@@ -164,20 +170,18 @@ func (vm *VM) Release() {
 		vm.scratch = nil
 	}
 	vm.scratch = vm.scratch[:0]
-	switch {
-	case !vm.pooled: // What it charged may still be in use, so the count goes on.
-	case vm.escaped:
+	if vm.lasting || vm.invoked != nil {
+		vm.lastingAllowance = vm.allowance
+	}
+	if vm.escaped && !vm.lasting {
 		vm.pools = newPools()
 		if vm.invoked != nil {
 			vm.invoked.retains = true
 		}
-	default:
-		vm.pools.reset()
-		if vm.invoked == nil {
-			vm.charged, vm.allowance = 0, vm.maxMemory
-		}
 	}
-	vm.keys, vm.argv, vm.lastHashed.Value, vm.invoked = Nil, Nil, Nil, nil
+	vm.pools.reset()
+	vm.hashes.close()
+	vm.keys, vm.argv, vm.raised, vm.invoked = Nil, Nil, Nil, nil
 	vm.active, vm.pooled, vm.nesting = false, false, 0
 }
 
@@ -197,7 +201,7 @@ func (vm *VM) Spend(units int) {
 func (vm *VM) spendOn(bytes int) { vm.Spend(bytes >> 4) }
 
 func (vm *VM) refuel() {
-	vm.fuel = hookInterval
+	vm.fuel, vm.hashes.open = hookInterval, vm.active
 	if vm.hook == nil || !vm.active {
 		return
 	}

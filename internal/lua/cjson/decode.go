@@ -24,7 +24,8 @@ type decoder struct {
 
 func (j *codec) decode(c lua.Call) lua.Value {
 	needOneArgument(c)
-	d := decoder{Call: c, settings: &j.settings, text: c.String(1)}
+	d := decoder{Call: c, settings: &j.settings, text: c.String(1), expected: "value"}
+	c.Spend(len(d.text) / 16)
 	if len(d.text) >= 2 && (d.text[0] == 0 || d.text[1] == 0) {
 		c.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
@@ -54,11 +55,7 @@ func (d *decoder) accept(c byte) bool {
 }
 
 func (d *decoder) fail(found string, at int) lua.Value {
-	expected := d.expected
-	if expected == "" {
-		expected = "value"
-	}
-	return d.Errorf("Expected %s but found %s at character %d", expected, found, at+1)
+	return d.Errorf("Expected %s but found %s at character %d", d.expected, found, at+1)
 }
 
 var punctuation = map[byte]string{
@@ -215,10 +212,11 @@ func (d *decoder) object(depth int) lua.Value {
 	d.open(depth)
 	count := 0
 	for !d.closes('}', count, "comma or object end") {
-		if d.peek() != '"' {
-			d.unexpected("object key string")
+		if d.expected = "object key string"; d.peek() != '"' {
+			d.unexpected(d.expected)
 		}
 		d.Push(d.string())
+		d.expected = "value"
 		if !d.accept(':') {
 			d.unexpected("colon")
 		}

@@ -7,11 +7,11 @@ import (
 )
 
 func unpackOne(c lua.Call) lua.Value {
-	offset := c.OptionalInt32(2, 0)
+	offset := c.OptionalInt(2, 0)
 	return unpack(c, 1, offset)
 }
 
-func unpackLimit(c lua.Call) lua.Value { return unpack(c, c.Int32(2), c.OptionalInt32(3, 0)) }
+func unpackLimit(c lua.Call) lua.Value { return unpack(c, c.Int(2), c.OptionalInt(3, 0)) }
 
 // unpack returns up to limit values from an offset on, after the offset of the
 // next one, or -1. If both are zero it returns all values, and no offset.
@@ -19,10 +19,10 @@ func unpack(c lua.Call, limit, offset int) lua.Value {
 	data := c.String(1)
 	if offset < 0 || limit < 0 {
 		// Redis prints the length in place of the limit.
-		c.Errorf("Invalid request to unpack with offset of %d and limit of %d.", offset, len(data))
+		c.Errorf("Invalid request to unpack with offset of %d and limit of %d.", int32(offset), len(data))
 	}
 	if offset > len(data) {
-		c.Errorf("Start offset %d greater than input length %d.", offset, len(data))
+		c.Errorf("Start offset %d greater than input length %d.", int32(offset), len(data))
 	}
 	all := limit == 0 && offset == 0
 	if !all {

@@ -78,7 +78,7 @@ const (
 	Close    // detach the upvalues that refer to A and the registers above
 )
 
-// All, as a count of values, means as many as there are.
+// All is a count of values that means as many as there are.
 const All = -1
 
 // Instr is one instruction.

@@ -140,25 +140,3 @@ func (g *generator) declare(variables ...*syntax.Variable) {
 }
 
 func (g *generator) register(v *syntax.Variable) int { return slices.Index(g.locals, v) }
-
-// describe records that the next instruction finds the value of e in a register.
-func (g *generator) describe(register int, e syntax.Expr) {
-	switch e := syntax.Unparen(e).(type) {
-	case *syntax.Local:
-		g.origin(register, "local", e.Variable.Name)
-	case *syntax.Upvalue:
-		g.origin(register, "upvalue", e.Name)
-	case *syntax.Global:
-		g.origin(register, "global", e.Name)
-	case *syntax.Index:
-		name, ok := stringLiteral(e.Key)
-		if !ok {
-			name = "?"
-		}
-		g.origin(register, "field", name)
-	}
-}
-
-func (g *generator) origin(register int, kind, name string) {
-	g.out.Origins = append(g.out.Origins, Origin{int32(g.pc()), uint8(register), kind, name})
-}

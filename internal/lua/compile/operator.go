@@ -108,7 +108,7 @@ func (g *generator) jumpIf(e syntax.Expr, truth bool, jumps []int) []int {
 		if _, ok := comparisons[e.Op]; ok {
 			return append(jumps, g.compare(e, truth))
 		}
-		if e.Op != syntax.And && e.Op != syntax.Or {
+		if !isLogical(e) {
 			break
 		}
 		if decisive := e.Op == syntax.Or; decisive == truth {

@@ -24,4 +24,8 @@ end
 
 local chunk, fault = loadstring(ARGV[1], '=case')
 if not chunk then return 'syntax ' .. printable(fault) end
-return outcome(pcall(chunk))
+-- On Redis a collection can change where a removed key lands if it is set again.
+collectgarbage('stop')
+local text = outcome(pcall(chunk))
+collectgarbage('restart')
+return text

@@ -67,11 +67,14 @@ func (m *Matcher) Find(from int, anchored bool) (bool, error) {
 		if literal {
 			skip := strings.IndexByte(m.Subject[start:], m.Pattern[0])
 			if skip < 0 {
+				m.spend((len(m.Subject) - start) / 64)
 				break
 			}
+			m.spend(skip / 64)
 			start += skip
 		}
 		m.count = 0
+		m.spend(1)
 		if end := m.match(start, m.Pattern, 0); end != noMatch {
 			m.Start, m.End = start, end
 			return end != failed, m.err
@@ -81,6 +84,17 @@ func (m *Matcher) Find(from int, anchored bool) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// IsLiteral reports whether a pattern has no special byte before its first NUL.
+func IsLiteral(pattern string) bool {
+	for i := 0; i < len(pattern) && pattern[i] != 0; i++ {
+		switch pattern[i] {
+		case '^', '$', '*', '+', '?', '.', '(', '[', '%', '-':
+			return false
+		}
+	}
+	return true
 }
 
 func (m *Matcher) startsWithLiteral() bool {

@@ -19,7 +19,7 @@ func openBase(vm *lua.VM) *lua.Table {
 		"load":           load,
 		"loadstring":     loadString,
 		"pcall":          pcall,
-		"rawequal":       func(c lua.Call) lua.Value { return lua.Bool(lua.RawEqual(c.Any(1), c.Any(2))) },
+		"rawequal":       rawEqual,
 		"rawget":         func(c lua.Call) lua.Value { return c.Get(c.Table(1), c.Any(2)) },
 		"rawset":         rawSet,
 		"select":         selectArgs,
@@ -89,6 +89,11 @@ func setMetatable(c lua.Call) lua.Value {
 	}
 	c.SetMetatable(t, meta)
 	return t.Value()
+}
+
+func rawEqual(c lua.Call) lua.Value {
+	c.Spend(len(c.Any(1).Bytes()) / 64)
+	return lua.Bool(lua.RawEqual(c.Arg(1), c.Any(2)))
 }
 
 func rawSet(c lua.Call) lua.Value {

@@ -105,7 +105,10 @@ func (d *directive) format(c lua.Call, arg int, b lua.Builder) {
 		}
 		b.Commit(d.pad(append(b.Room(maxItem), lua.CString(s)...), 0, ' '))
 	case 'c':
-		code := byte(number.Int(c.Number(arg)))
+		var code byte
+		if n := number.Int(c.Number(arg)); n == int64(int32(n)) {
+			code = byte(n)
+		}
 		item, _, _ := bytes.Cut(d.pad(append(b.Room(maxItem), code), 0, ' '), []byte{0})
 		b.Commit(item)
 	case 'd', 'i':

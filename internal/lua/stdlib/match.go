@@ -18,6 +18,7 @@ type search struct {
 func (s *search) prepare(vm *lua.VM, subject, text string) {
 	s.vm, s.Meter, s.Subject = vm, vm, subject
 	s.Pattern = lua.CString(text)
+	vm.Spend(len(text) / 64)
 }
 
 func (s *search) allowAnchor() { s.Pattern, s.anchored = strings.CutPrefix(s.Pattern, "^") }
@@ -26,9 +27,6 @@ func (s *search) find(from int) bool {
 	found, err := s.Find(from, s.anchored)
 	if err != nil {
 		s.vm.Errorf("%v", err)
-	}
-	if !found && !s.anchored {
-		s.vm.Spend(max(len(s.Subject)-from, 0) / 64)
 	}
 	return found
 }
@@ -72,7 +70,7 @@ func searchArgs(c lua.Call) (subject, text string, from int) {
 
 func find(c lua.Call) lua.Value {
 	subject, text, from := searchArgs(c)
-	if c.Arg(4).Truth() || !strings.ContainsAny(lua.CString(text), "^$*+?.([%-") {
+	if c.Arg(4).Truth() || pattern.IsLiteral(text) {
 		i := strings.Index(subject[from:], text)
 		if i < 0 {
 			c.Spend((len(subject) - from) / 16)

@@ -18,7 +18,6 @@ func openMath(vm *lua.VM) *lua.Table {
 		"floor": func(c lua.Call) lua.Value { return lua.Number(math.Floor(c.Number(1))) },
 		"deg":   func(c lua.Call) lua.Value { return lua.Number(c.Number(1) / radiansPerDegree) },
 		"rad":   func(c lua.Call) lua.Value { return lua.Number(c.Number(1) * radiansPerDegree) },
-		"ldexp": func(c lua.Call) lua.Value { return lua.Number(math.Ldexp(c.Number(1), c.Int32(2))) },
 
 		"acos": unary(math.Acos, math.NaN()), "asin": unary(math.Asin, math.NaN()), "atan": unary(math.Atan, invalid),
 		"cos": unary(math.Cos, invalid), "sin": unary(math.Sin, invalid), "tan": unary(math.Tan, invalid),
@@ -28,7 +27,7 @@ func openMath(vm *lua.VM) *lua.Table {
 
 		"atan2": binary(math.Atan2), "fmod": binary(remainder), "mod": binary(remainder), "pow": binary(number.Pow),
 
-		"frexp": frexp, "modf": modf, "max": largest, "min": smallest,
+		"frexp": frexp, "ldexp": binary(ldexp), "modf": modf, "max": largest, "min": smallest,
 		"random": random.draw, "randomseed": random.seed,
 	})
 	vm.SetField(t, "pi", lua.Number(math.Pi))
@@ -79,6 +78,8 @@ func log10(x float64) float64 {
 	}
 	return y
 }
+
+func ldexp(x, exponent float64) float64 { return math.Ldexp(x, int(int32(number.Int(exponent)))) }
 
 func frexp(c lua.Call) lua.Value {
 	fraction, exponent := math.Frexp(c.Number(1))

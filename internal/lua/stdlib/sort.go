@@ -68,6 +68,7 @@ func (s *sorter) sort(low, high int) {
 // partition returns the final place of the element at middle.
 func (s *sorter) partition(low, middle, high int) int {
 	pivot := s.table.Item(middle)
+	s.Push(pivot) // The order function might drop it from the table.
 	s.swap(middle, high-1)
 	for left, right := low, high-1; ; s.swap(left, right) {
 		for left++; s.less(s.table.Item(left), pivot); left++ {
@@ -78,6 +79,7 @@ func (s *sorter) partition(low, middle, high int) int {
 		}
 		if right < left {
 			s.swap(high-1, left)
+			s.Pop()
 			return left
 		}
 	}

@@ -78,12 +78,12 @@ func insert(c lua.Call) lua.Value {
 		end := at
 		at = c.Int32(2)
 		for ; end > at; end-- {
-			if items := c.WritableItems(t, end); items != nil && at >= 1 {
+			c.Spend(1)
+			c.SetItem(t, end, t.Item(end-1))
+			if items := c.MovableItems(t, end-1); items != nil && at >= 1 {
 				c.Spend(copy(items[at:], items[at-1:]) / 8)
 				break
 			}
-			c.Spend(1)
-			c.SetItem(t, end, t.Item(end-1))
 		}
 	default:
 		c.Errorf("wrong number of arguments to 'insert'")
@@ -100,7 +100,7 @@ func remove(c lua.Call) lua.Value {
 		return lua.Pushed
 	}
 	removed := t.Item(at)
-	if items := c.WritableItems(t, last); items != nil {
+	if items := c.MovableItems(t, last); items != nil && at < last {
 		c.Spend(copy(items[at-1:], items[at:]) / 8)
 	} else {
 		for ; at < last; at++ {

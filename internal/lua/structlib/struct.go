@@ -27,6 +27,7 @@ type layout struct {
 	rest      string
 	bigEndian bool
 	align     int
+	lenient   bool // Unknown letters and digits are empty fields, as struct.size has it.
 
 	code byte // Of the current field.
 	size int
@@ -76,13 +77,15 @@ func (l *layout) fieldSize() int {
 		}
 		return n
 	}
-	l.c.ArgError(1, "invalid format option '"+string([]byte{l.code})+"'")
+	if !l.lenient || number.Digit(l.code) >= 36 {
+		l.c.ArgError(1, "invalid format option '"+string([]byte{l.code})+"'")
+	}
 	return 0
 }
 
 // count reads the number after a code.
 func (l *layout) count(otherwise int) int {
-	if number.CountDigits(l.rest, 10) == 0 {
+	if l.rest == "" || l.rest[0]-'0' > 9 {
 		return otherwise
 	}
 	n := 0
@@ -104,8 +107,8 @@ func (l *layout) padding(offset int) int {
 }
 
 func size(c lua.Call) lua.Value {
-	total := 0
-	for l := newLayout(c); l.next(); total += l.padding(total) + l.size {
+	l, total := newLayout(c), 0
+	for l.lenient = true; l.next(); total += l.padding(total) + l.size {
 		if l.code == 's' {
 			c.ArgError(1, "option 's' has no fixed size")
 		}
@@ -184,6 +187,9 @@ func unpack(c lua.Call) lua.Value {
 		}
 		at += n
 		return data[at-n : at]
+	}
+	if l.rest != "" {
+		take(0) // Even a format without fields needs an offset within the data.
 	}
 	for l.next() {
 		at += l.padding(at)

@@ -15,7 +15,7 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%d: %s", e.Line, e.Message) }
 
-// Catch, when deferred, turns a panic with an [*Error] into a returned error.
+// Catch turns a panic with an [*Error] into a returned error. Defer it.
 func Catch(err *error) {
 	switch r := recover().(type) {
 	case nil:
