@@ -37,8 +37,13 @@ func TestAgainstRedis(t *testing.T) {
 
 func (s servers) testSeed(t *testing.T, f *family, seed uint64) {
 	steps, protocol := script(f, seed), strconv.FormatUint(2+seed%2, 10)
+	defer func() {
+		if t.Failed() { // Also if a server hangs, or sends half a reply.
+			t.Logf("that was seed %d, in RESP%s", seed, protocol)
+		}
+	}()
 	if d, ran := s.replay(t, protocol, steps); d != nil {
 		steps, d = s.shrink(t, protocol, steps[:ran], d)
-		t.Fatalf("seed %d, RESP%s:\n%s", seed, protocol, d.report(steps))
+		t.Fatalf("\n%s", d.report(steps))
 	}
 }

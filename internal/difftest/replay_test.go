@@ -46,7 +46,8 @@ func (c *client) close() {
 
 func (c *client) send(args ...string) (got, want reply) {
 	c.redis.Send(args...)
-	return c.riffle.Do(args...), c.redis.Receive()
+	got = c.riffle.Do(args...)
+	return got, c.redis.Receive()
 }
 
 // replay runs steps on empty servers. It returns the first difference, if any,
