@@ -30,6 +30,7 @@ type difference struct {
 // A client is connected to both servers.
 type client struct {
 	riffle, redis *redistest.Conn
+	inMulti       bool       // Stays set after an EXEC that fails.
 	queued        [][]string // Since MULTI.
 }
 
@@ -70,12 +71,16 @@ func (s servers) replay(t *testing.T, protocol string, steps []step) (d *differe
 
 func (c *client) run(args []string) *difference {
 	rule := ruleFor(args)
+	if rule.neverQueued && c.inMulti {
+		return nil
+	}
 	got, want := c.send(args...)
+	c.inMulti = c.inMulti && (want.IsError() || !hasWord([]string{"EXEC", "DISCARD", "RESET"}, args[0]))
 	switch name := strings.ToUpper(args[0]); {
 	case want.Raw == "+QUEUED\r\n":
 		c.queued = append(c.queued, args)
 	case name == "MULTI" && !want.IsError():
-		c.queued = nil
+		c.inMulti, c.queued = true, nil
 	case name == "EXEC" && len(want.Items) > 0 && len(got.Items) == len(want.Items):
 		return c.compareQueued(got, want)
 	case rule.cursorAt > 0 && got.Kind == '*' && want.Kind == '*':

@@ -54,8 +54,10 @@ var _ = register(family{
 		"small":    oneOf("1", "2", "a", "GET", "IFEQ", "ENCODING"),
 	},
 	rules: map[string]rule{
-		"TIME":    {agree: sameShape},
-		"HELLO":   {agree: sameGreeting},
+		"TIME": {agree: sameShape},
+		// Inside EXEC, Redis leaves out the reply to a wrong password.
+		"AUTH":    {neverQueued: true},
+		"HELLO":   {agree: sameGreeting, neverQueued: true},
 		"CLIENT":  {agree: func(args []string, got, want reply) bool { return hasWord(args[1:2], "ID") && got.Kind == want.Kind }},
 		"COMMAND": {avoid: func(args []string) bool { return len(args) == 1 }},
 	},
