@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/list"
 )
@@ -38,6 +39,10 @@ var datasets = []struct {
 	{"zset", 2_000_000, func(tx *Tx, name []byte, _ int) {
 		z, _ := tx.EditZSet(benchKey)
 		z.Set(name, rand.Float64())
+	}},
+	{"zsetOfTies", 2_000_000, func(tx *Tx, name []byte, _ int) {
+		z, _ := tx.EditZSet(benchKey)
+		z.Set(name, 0)
 	}},
 	{"list", 2_000_000, func(tx *Tx, name []byte, _ int) {
 		l, _ := tx.EditList(benchKey)
@@ -103,7 +108,11 @@ func BenchmarkRestore(b *testing.B) {
 			}
 			b.SetBytes(int64(file.Len()))
 			for b.Loop() {
-				if err := restoreFrom(openKeyspace(b, 16, benchLimits), file.Bytes()); err != nil {
+				b.StopTimer()
+				fill(ks, 1, func(tx *Tx, _ []byte, _ int) { tx.Flush(0, true) })
+				arena.Release()
+				b.StartTimer()
+				if err := restoreFrom(ks, file.Bytes()); err != nil {
 					b.Fatal(err)
 				}
 			}

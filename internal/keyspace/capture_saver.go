@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/riffledb/riffle/internal/entry"
@@ -99,8 +100,8 @@ func (s *saver) flush() {
 	s.flushed += len(s.items)
 	var room chan struct{}
 	s.items, room = s.out.add(s.items)
-	if waits := s.holder.freeing; room != nil && (len(waits) == 0 || waits[len(waits)-1] != room) {
-		s.holder.freeing = append(waits, room)
+	if room != nil && !slices.Contains(s.holder.freeing, room) {
+		s.holder.freeing = append(s.holder.freeing, room)
 	}
 }
 

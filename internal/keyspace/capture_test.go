@@ -111,6 +111,9 @@ func checkSnapshot(t *testing.T, ks *Keyspace, sizes captureSizes, betweenHolds 
 	if len(got) != len(want) {
 		t.Fatalf("restored %d keys, want %d", len(got), len(want))
 	}
+	w := newRandomWriter(restored, 0) // What was restored must bear writes, too.
+	w.writeMany(100)
+	w.tx.Trim()
 }
 
 func (w *randomWriter) writeMany(n int) {

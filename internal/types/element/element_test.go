@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -36,7 +37,7 @@ func TestElementsComeBackWhateverTheirOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom([]object.Type{object.Hash, object.Set, object.ZSet}).Draw(t, "type")
 		want := make([]Element, rapid.SampledFrom([]int{1, 5, 8, 9, 13, 700}).Draw(t, "count"))
-		prefix := rapid.SampledFrom([]string{"", "m"}).Draw(t, "prefix")
+		prefix := rapid.SampledFrom([]string{"", "m", "longer than a key", strings.Repeat("x", 99)}).Draw(t, "prefix")
 		for i := range want {
 			switch name := fmt.Append(nil, prefix, 1000+i); kind {
 			case object.Hash:
@@ -59,7 +60,7 @@ func TestElementsComeBackWhateverTheirOrder(t *testing.T) {
 
 		var got []string
 		Each(o, func(e Element) { got = append(got, fmt.Sprint(e)) })
-		if kind == object.Set || kind == object.Hash && len(want) > limits.HashEntries {
+		if kind == object.Set || kind == object.Hash && o.Form() == object.Linked {
 			slices.Sort(got)
 		}
 		if fmt.Sprint(got) != fmt.Sprint(want) || Len(o) != len(want) {

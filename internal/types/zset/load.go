@@ -3,6 +3,7 @@ package zset
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/entry"
@@ -42,25 +43,57 @@ func (l *Loader) Load(at dict.Spot, member []byte, score float64) {
 
 // Finish makes the set ready for use.
 func (l *Loader) Finish() {
-	sortRankings(l.unranked, 64-8)
-	for _, r := range l.unranked {
-		l.tree().Insert(l.dict.Arena, r.key, r.entry)
+	if all := l.unranked; len(all) > 0 {
+		sortRankings(all, topByte, 0)
+		l.tree().Fill(l.dict.Arena, len(all), func(i int) (uint64, entry.Entry) { return all[i].key, all[i].entry })
 	}
 	l.unranked = nil
 }
 
-// sortRankings is a radix sort, in place, of rankings whose keys agree above
-// the byte at shift. It orders equal keys by name.
-func sortRankings(all []ranking, shift int) {
-	if shift < 0 || len(all) < 48 {
-		slices.SortFunc(all, func(a, b ranking) int {
-			if a.key != b.key {
-				return cmp.Compare(a.key, b.key)
-			}
-			return bytes.Compare(a.entry.Name(), b.entry.Name())
-		})
-		return
+const (
+	topByte = 56
+	// Fewer than fewRankings are sorted by comparison, as are names that agree
+	// for more than longPrefix bytes.
+	fewRankings = 48
+	longPrefix  = 64
+)
+
+// sortRankings is a radix sort, in place, by key and then by name. The keys
+// agree above the byte at shift, and names with equal keys in their first shared bytes.
+func sortRankings(all []ranking, shift, shared int) {
+	switch {
+	case len(all) < fewRankings || shared > longPrefix:
+		slices.SortFunc(all, compareRankings)
+	case shift < 0:
+		sortTies(all, shared)
+	default:
+		sortByByte(all, shift, shared)
 	}
+}
+
+func compareRankings(a, b ranking) int {
+	if a.key != b.key {
+		return cmp.Compare(a.key, b.key)
+	}
+	return bytes.Compare(a.entry.Name(), b.entry.Name())
+}
+
+// sortTies sorts rankings with one key, by letting the next bytes of their names stand in for it.
+func sortTies(all []ranking, shared int) {
+	key := all[0].key
+	for i := range all {
+		var next [8]byte
+		name := all[i].entry.Name()
+		copy(next[:], name[min(shared, len(name)):])
+		all[i].key = binary.BigEndian.Uint64(next[:])
+	}
+	sortRankings(all, topByte, shared+8)
+	for i := range all {
+		all[i].key = key
+	}
+}
+
+func sortByByte(all []ranking, shift, shared int) {
 	var next, end [256]int
 	for _, r := range all {
 		end[byte(r.key>>shift)]++
@@ -77,7 +110,7 @@ func sortRankings(all []ranking, shift int) {
 			*home++
 		}
 		if end[digit]-start > 1 {
-			sortRankings(all[start:end[digit]], shift-8)
+			sortRankings(all[start:end[digit]], shift-8, shared)
 		}
 		start = end[digit]
 	}
