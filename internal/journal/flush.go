@@ -5,7 +5,7 @@ import "slices"
 // Flush hands all pending entries to the operating system. If that fails they
 // stay pending, and uncommitted, and are retried in the background.
 func (j *Journal) Flush() {
-	if j.pending.appended.Load() != j.written.Load() {
+	if j.pending.published.Load() > j.written.Load() {
 		j.writeMu.Lock()
 		_ = j.writePending() // Err reports it.
 		j.writeMu.Unlock()
@@ -49,6 +49,7 @@ func (j *Journal) write(r *record) error {
 			return err
 		}
 	}
+	current.prime(offset + size)
 	// A retry repeats the same bytes, so that the remains of several attempts
 	// still look like one torn write.
 	if !r.stamped {

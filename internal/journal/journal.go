@@ -150,7 +150,7 @@ type Stats struct {
 	Pending     int64 // Appended but not yet written.
 }
 
-// Stats never waits.
+// Stats never waits for the disk.
 func (j *Journal) Stats() (s Stats) {
 	if current := j.current.Load(); current != nil {
 		s.CurrentSize = current.end.Load()

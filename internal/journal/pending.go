@@ -20,14 +20,21 @@ type record struct {
 // pending holds the entries that no flush has taken yet.
 type pending struct {
 	mu sync.Mutex
-	// appended is the newest mark. It counts bytes, so that it also tells how
-	// much space is spoken for. It changes under mu.
-	appended   atomic.Uint64
+	// mark is that of the newest entry. It counts bytes, so that it also tells
+	// how much space is spoken for.
+	mark Mark
+	// published is a recent mark that can be read without mu. Storing every one
+	// would add a third to the cost of Append. It is past endedMark whenever
+	// mark is, and less than publishStep behind mark.
+	published  atomic.Uint64
+	publishAt  Mark
 	open       []byte // Room for a record header, then entries.
 	ended      []record
 	endedMark  Mark
 	lastNumber uint64
 }
+
+const publishStep = 2 << 10
 
 func newBuffer() []byte { return make([]byte, recordHeaderSize, 4<<10) }
 
@@ -36,14 +43,22 @@ func (j *Journal) Append(entry []byte) Mark {
 	p := &j.pending
 	p.mu.Lock()
 	p.open = append(p.open, entry...)
-	mark := p.appended.Load() + uint64(max(len(entry), 1))
-	p.appended.Store(mark)
+	mark := p.mark + Mark(max(len(entry), 1))
+	p.mark = mark
+	if mark >= p.publishAt {
+		p.published.Store(uint64(mark))
+		p.publishAt = mark + publishStep
+	}
 	p.mu.Unlock()
-	return Mark(mark)
+	return mark
 }
 
 // Appended returns the mark of the newest entry, or 0 if there is none.
-func (j *Journal) Appended() Mark { return Mark(j.pending.appended.Load()) }
+func (j *Journal) Appended() Mark {
+	j.pending.mu.Lock()
+	defer j.pending.mu.Unlock()
+	return j.pending.mark
+}
 
 // Cut ends the current record, in memory only, and returns the number of the
 // last record: those up to it hold exactly the entries appended so far.
@@ -60,13 +75,12 @@ func (j *Journal) Cut() uint64 {
 // endRecord ends the open record unless it is empty. If it reports true, the
 // caller must replace p.open.
 func (p *pending) endRecord() bool {
-	mark := Mark(p.appended.Load())
-	if mark == p.endedMark {
+	if p.mark == p.endedMark {
 		return false
 	}
 	p.lastNumber++
-	p.endedMark = mark
-	p.ended = append(p.ended, record{bytes: append(p.open, trailer), number: p.lastNumber, mark: mark})
+	p.endedMark, p.publishAt = p.mark, 0
+	p.ended = append(p.ended, record{bytes: append(p.open, trailer), number: p.lastNumber, mark: p.mark})
 	return true
 }
 

@@ -18,6 +18,7 @@ type segment struct {
 	header fileHeader // Its salts never change; syncMu guards the rest while it is current.
 
 	synced, end, allocated atomic.Int64
+	primed                 int64 // Guarded by writeMu.
 }
 
 // createSegment durably makes a file that has no records.
@@ -45,7 +46,7 @@ func openSegment(fs vfs.FS, header fileHeader, end int64) (*segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &segment{file: file, header: header}
+	s := &segment{file: file, header: header, primed: end}
 	s.synced.Store(min(header.synced, end))
 	s.end.Store(end)
 	s.allocated.Store(end)
@@ -61,6 +62,22 @@ func (s *segment) allocate(n int64) error {
 	}
 	s.allocated.Store(size + n)
 	return nil
+}
+
+var primer [64 << 10]byte
+
+// prime writes zeros over the aligned block in which a record is about to end.
+// Linux then caches the block as one piece rather than page by page, which
+// halves the total cost of the small writes that fill it.
+func (s *segment) prime(end int64) {
+	if end <= s.primed {
+		return
+	}
+	const size = int64(len(primer))
+	block := (end - 1) / size * size
+	from := max(s.primed, block)
+	s.primed = min(block+size, s.allocated.Load())
+	_, _ = s.file.WriteAt(primer[:s.primed-from], from) // The record's own write will tell.
 }
 
 func (s *segment) sync() error {
