@@ -132,6 +132,7 @@ func (vm *VM) begin(globals *Table, pooled bool, allowance int) {
 func (vm *VM) borrowList(list [][]byte) Value {
 	t := vm.NewTable(len(list), 0)
 	for i, b := range list {
+		vm.checkLength(len(b))
 		t.setItem(i, borrow(b))
 	}
 	return t.Value()

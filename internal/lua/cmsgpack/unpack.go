@@ -98,7 +98,7 @@ func (u *unpacker) value() lua.Value {
 		width := 1 << (tag - int8Tag)
 		return lua.Int(int64(u.unsigned(width)) << (64 - 8*width) >> (64 - 8*width))
 	case tag >= uint8Tag && tag < int8Tag:
-		return lua.Number(float64(u.unsigned(1 << (tag - uint8Tag))))
+		return lua.Int(int64(u.unsigned(1 << (tag - uint8Tag)))) // From 2^63 it wraps, as in Redis.
 	}
 	return u.Errorf("Bad data format in input.")
 }

@@ -262,3 +262,9 @@ local function nest() return coroutine.wrap(nest)() end return select(2, pcall(n
 
 coroutine.create(type)
 --> error "case:1: bad argument #1 to 'create' (Lua function expected)"
+
+local c, t = false, {} return 1 + (c and 1 or t.x)
+--> error "case:1: attempt to perform arithmetic on field 'x' (a nil value)"
+
+local t = {} return 1 + (t.x or t.y)
+--> error "case:1: attempt to perform arithmetic on a nil value"

@@ -181,3 +181,6 @@ return struct.pack('i')
 
 return struct.size('s')
 --> error "case:1: bad argument #1 to 'size' (option 's' has no fixed size)"
+
+return cmsgpack.unpack('\207\255\255\255\255\255\255\255\255'), struct.size('1y'), ('%c'):format(2 ^ 40 + 65)
+--> -1, 0, ""
