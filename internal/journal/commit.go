@@ -146,7 +146,8 @@ func (j *Journal) runSyncer() {
 		case <-j.wakeSyncer:
 		}
 		if policy := j.Policy(); policy != Never && j.dirty.Load() {
-			if wait := syncPeriod - time.Since(lastSync); policy == EverySecond && wait > 0 {
+			wait := syncPeriod - time.Since(lastSync)
+			if policy == EverySecond && wait > 0 && !j.current.Load().backlogged() {
 				syncDue = time.After(wait)
 			} else {
 				lastSync = time.Now()

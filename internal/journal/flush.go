@@ -68,7 +68,7 @@ func (j *Journal) write(r *record) error {
 		j.commit(r.mark)
 	}
 	j.written.Store(uint64(r.mark))
-	if !j.dirty.Load() {
+	if !j.dirty.Load() || current.backlogged() && j.Policy() == EverySecond {
 		j.dirty.Store(true)
 		j.wakeSyncer.send()
 	}

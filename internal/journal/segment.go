@@ -19,6 +19,7 @@ type segment struct {
 
 	synced, end, allocated atomic.Int64
 	primed                 int64 // Guarded by writeMu.
+	evicted                int64 // Guarded as header is.
 }
 
 // createSegment durably makes a file that has no records.
@@ -80,12 +81,25 @@ func (s *segment) prime(end int64) {
 	_, _ = s.file.WriteAt(primer[:s.primed-from], from) // The record's own write will tell.
 }
 
+// evictionStep is the unit in which synced data leaves the system's cache. New
+// writes then reuse that memory. Untouched memory costs several times as much
+// in a virtual machine, and the data set has better use for it.
+const evictionStep = 4 << 20
+
+// backlogged reports whether enough is unsynced to sync early, which keeps the
+// memory that cycles through the cache small.
+func (s *segment) backlogged() bool { return s.end.Load()-s.synced.Load() >= 2*evictionStep }
+
 func (s *segment) sync() error {
 	end := s.end.Load()
 	if err := s.file.Sync(); err != nil {
 		return fmt.Errorf("%w: %w", ErrSyncFailed, err)
 	}
 	s.synced.Store(end)
+	if upTo := end / evictionStep * evictionStep; upTo > s.evicted {
+		s.file.Evict(s.evicted, upTo-s.evicted)
+		s.evicted = upTo
+	}
 	return nil
 }
 

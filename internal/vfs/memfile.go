@@ -144,6 +144,8 @@ func (f *memFile) Sync() error {
 	})
 }
 
+func (*memFile) Evict(_, _ int64) {}
+
 func (f *memFile) Size() (size int64, err error) {
 	err = f.do("stat", func() error {
 		size = f.node.size()

@@ -26,6 +26,10 @@ func (f osFile) Allocate(offset, n int64) error {
 
 func (f osFile) Sync() error { return f.call("fdatasync", unix.Fdatasync) }
 
+func (f osFile) Evict(offset, n int64) {
+	_ = unix.Fadvise(int(f.Fd()), offset, n, unix.FADV_DONTNEED)
+}
+
 // call makes a system call on the file, again if a signal interrupts it.
 func (f osFile) call(op string, syscall func(fd int) error) error {
 	for {

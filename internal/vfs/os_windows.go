@@ -10,4 +10,6 @@ var fullErrors = []error{syscall.ENOSPC, windows.ERROR_DISK_FULL, windows.ERROR_
 
 func (f osFile) Allocate(offset, n int64) error { return f.writeZeros(offset, n) }
 
+func (osFile) Evict(_, _ int64) {}
+
 func bootID() string { return "" }

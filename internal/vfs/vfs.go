@@ -56,6 +56,9 @@ type File interface {
 	// Sync makes the contents and size durable. After a failure, data may be
 	// lost even though a later Sync succeeds.
 	Sync() error
+	// Evict hints that n synced bytes at offset, n > 0, will not be read soon, so
+	// that the system can reuse the memory that caches them.
+	Evict(offset, n int64)
 	Size() (int64, error)
 }
 
