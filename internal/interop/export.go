@@ -1,0 +1,142 @@
+package interop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/rdb"
+	"github.com/riffledb/riffle/internal/snapshot"
+	"github.com/riffledb/riffle/internal/vfs"
+)
+
+// Export writes the named snapshot to w as an RDB file that Redis and Valkey
+// load. It keeps functions, but the format has no place for scripts.
+//
+// Memory use is a few megabytes, besides the snapshot's largest block. Large
+// values pass through a scratch file beside the snapshot.
+func Export(dir vfs.FS, snapshotName string, w io.Writer, compress bool) error {
+	return export(dir, snapshotName, w, compress, runSize)
+}
+
+func export(dir vfs.FS, name string, w io.Writer, compress bool, runSize int) error {
+	f, err := dir.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	size, err := f.Size()
+	if err != nil {
+		return err
+	}
+	d, err := snapshot.NewDecoder(io.NewSectionReader(f, 0, size), size)
+	if err == nil {
+		e := exporter{
+			w:      rdb.NewWriter(w, d.Header().Keys, compress),
+			open:   map[uint64]int{},
+			sorter: sorter{fs: dir, name: name + ".sort" + vfs.TempSuffix, runSize: runSize},
+		}
+		err = cmp.Or(e.convert(d), e.sorter.close())
+	}
+	if damage := (*snapshot.Error)(nil); errors.As(err, &damage) {
+		return fmt.Errorf("%s: %w", dir.Path(name), err)
+	}
+	return err
+}
+
+// An exporter writes small values as they come. An RDB file needs a large value
+// in one stretch, so the pieces of those go to a sorter, which is drained
+// whenever none is incomplete.
+type exporter struct {
+	w *rdb.Writer
+	// large are the values in the sorter, and open finds the incomplete ones by id.
+	large   []snapshot.Head
+	open    map[uint64]int
+	sorter  sorter
+	encoded []byte
+}
+
+func (e *exporter) convert(d *snapshot.Decoder) error {
+	for _, args := range d.Header().Preamble {
+		if len(args) > 2 && is(args[0], "function") && is(args[1], "load") {
+			e.w.Library(args[len(args)-1])
+		}
+	}
+	for e.w.Err() == nil {
+		items, err := d.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = e.add(&items[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return e.w.Finish()
+}
+
+func (e *exporter) add(it *snapshot.Item) error {
+	switch it.Shape {
+	case snapshot.Whole:
+		e.writeWhole(it)
+	case snapshot.Opening:
+		e.open[it.ID], e.large = len(e.large), append(e.large, it.Head)
+	case snapshot.Piece:
+		if err := e.addPiece(e.open[it.ID], it); err != nil || !it.Last {
+			return err
+		}
+		if delete(e.open, it.ID); len(e.open) == 0 {
+			return e.writeLarge()
+		}
+	}
+	return nil
+}
+
+func (e *exporter) writeWhole(it *snapshot.Item) {
+	e.w.Key(it.DB, it.Key, it.Type, it.Deadline)
+	if it.Type == object.String {
+		e.w.String(it.Text)
+		return
+	}
+	if it.Type == object.Hash {
+		rdb.SortFields(it.Elements)
+	}
+	e.w.Count(it.Count)
+	e.w.Elements(it.Type, it.Elements)
+}
+
+func (e *exporter) addPiece(value int, it *snapshot.Item) error {
+	if it.Type == object.Hash {
+		for _, field := range it.Elements {
+			e.encoded = e.w.AppendElement(e.encoded[:0], it.Type, field)
+			if err := e.sorter.add(rank{value, field.Number}, e.encoded); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	e.encoded = append(e.encoded[:0], it.Text...)
+	for _, member := range it.Elements {
+		e.encoded = e.w.AppendElement(e.encoded, it.Type, member)
+	}
+	return e.sorter.add(rank{value, uint64(it.Index)}, e.encoded)
+}
+
+func (e *exporter) writeLarge() error {
+	started := 0
+	err := e.sorter.drain(func(at rank, encoded []byte) {
+		if at.value == started {
+			h := &e.large[started]
+			e.w.Key(h.DB, h.Key, h.Type, h.Deadline)
+			e.w.Count(h.Count)
+			started++
+		}
+		e.w.Raw(encoded)
+	})
+	e.large = e.large[:0]
+	return err
+}

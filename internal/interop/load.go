@@ -1,0 +1,97 @@
+package interop
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/rdb"
+)
+
+const (
+	// longAgo is the time at which data is loaded. Nothing has expired by then,
+	// for a later command may have put a key's deadline off.
+	longAgo object.Deadline = 1
+	// pauseBytes is about a millisecond's worth of input.
+	pauseBytes = 64 << 10
+)
+
+// Load adds the source's data to an empty keyspace. progress is told, while no
+// lock is held, how many bytes have been read. After an error, the keyspace
+// holds some of the data.
+func (s *Source) Load(r *command.Replayer, progress func(done, total int64)) error {
+	all, err := s.stat()
+	if err != nil {
+		return err
+	}
+	defer r.Pause()
+	l := loader{source: s, replayer: r, progress: progress, total: all.Size}
+	for i, name := range s.files {
+		if err := l.loadFile(name, i == len(s.files)-1); err != nil {
+			return fmt.Errorf("%s: %w", s.fs.Path(name), err)
+		}
+	}
+	return nil
+}
+
+type loader struct {
+	source   *Source
+	replayer *command.Replayer
+
+	progress func(done, total int64)
+	// before is the size of the files that have been loaded.
+	before, total int64
+	pausedAt      int64
+}
+
+func (l *loader) loadFile(name string, last bool) error {
+	f, err := l.source.fs.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	size, err := f.Size()
+	if err != nil {
+		return err
+	}
+	var header [rdb.HeaderSize]byte
+	n, err := f.ReadAt(header[:], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	var offset int64
+	if !l.source.isAOF || rdb.HasMagic(header[:n]) {
+		if offset, err = l.loadRDB(io.NewSectionReader(f, 0, size)); err != nil {
+			return err
+		}
+	}
+	if l.source.isAOF {
+		if offset, err = l.loadCommands(io.NewSectionReader(f, offset, size-offset), offset); err != nil {
+			return err
+		}
+		if offset < size && !last {
+			return fmt.Errorf("offset %d: the file is cut short, and is not the last of the AOF", offset)
+		} else if offset < size {
+			l.source.notice("%s ends in an unfinished command or transaction: the %d bytes from offset %d were left out",
+				l.source.fs.Path(name), size-offset, offset)
+		}
+	}
+	l.pause(size)
+	l.before, l.pausedAt = l.before+size, 0
+	return nil
+}
+
+// pauseIfDue is told the offset that has been reached in the present file.
+func (l *loader) pauseIfDue(offset int64) {
+	if offset-l.pausedAt >= pauseBytes {
+		l.pause(offset)
+	}
+}
+
+func (l *loader) pause(offset int64) {
+	l.replayer.Pause()
+	l.pausedAt = offset
+	l.progress(l.before+offset, l.total)
+}

@@ -1,0 +1,259 @@
+package rdb
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/element"
+)
+
+// An encoding is what a type byte stands for.
+type encoding struct {
+	kind    object.Type
+	read    func(*decoder)
+	packing *packing
+	// lacking names the type, if Riffle has no such thing.
+	lacking string
+}
+
+const (
+	streams        = "streams"
+	moduleTypes    = "module types"
+	fieldDeadlines = "hashes with field deadlines"
+
+	// lastShared is the last type byte that Redis and Valkey agree on.
+	lastShared = 21
+)
+
+var redisEncodings = [256]encoding{
+	0:  {kind: object.String},
+	1:  {kind: object.List, read: (*decoder).plain},
+	2:  {kind: object.Set, read: (*decoder).plain},
+	3:  {kind: object.ZSet, read: (*decoder).decimalScores},
+	4:  {kind: object.Hash, read: (*decoder).plain},
+	5:  {kind: object.ZSet, read: (*decoder).plain},
+	6:  {lacking: moduleTypes},
+	7:  {lacking: moduleTypes},
+	9:  {kind: object.Hash, read: (*decoder).onePacked, packing: zipmap},
+	10: {kind: object.List, read: (*decoder).onePacked, packing: ziplist},
+	11: {kind: object.Set, read: (*decoder).onePacked, packing: intset},
+	12: {kind: object.ZSet, read: (*decoder).onePacked, packing: ziplist},
+	13: {kind: object.Hash, read: (*decoder).onePacked, packing: ziplist},
+	14: {kind: object.List, read: (*decoder).quicklist, packing: ziplist},
+	15: {lacking: streams},
+	16: {kind: object.Hash, read: (*decoder).onePacked, packing: listpack},
+	17: {kind: object.ZSet, read: (*decoder).onePacked, packing: listpack},
+	18: {kind: object.List, read: (*decoder).quicklist, packing: listpack},
+	19: {lacking: streams},
+	20: {kind: object.Set, read: (*decoder).onePacked, packing: listpack},
+	21: {lacking: streams},
+	22: {lacking: fieldDeadlines},
+	23: {lacking: fieldDeadlines},
+	24: {lacking: fieldDeadlines},
+	25: {kind: object.Hash, read: (*decoder).onceExpiring, packing: listpack},
+	26: {lacking: streams},
+	27: {lacking: streams},
+	28: {lacking: "arrays"},
+}
+
+var valkeyEncodings = func() (all [256]encoding) {
+	copy(all[:], redisEncodings[:lastShared+1])
+	all[22].lacking = fieldDeadlines
+	return all
+}()
+
+const (
+	// A batch goes to the builder when it has this many elements or bytes.
+	batchElements = 256
+	batchBytes    = 64 << 10
+)
+
+// A decoder reads values.
+type decoder struct {
+	input
+	version  int
+	encoding *encoding
+	// expiring is set while a deadline follows each field of a packed hash.
+	expiring bool
+
+	packed  packed
+	builder element.Builder
+	target  *object.Object
+	added   uint64
+	batch   []element.Element
+	kept    []byte // The bytes of the batch.
+}
+
+// begin readies the decoder for a value with the given type byte.
+func (d *decoder) begin(code byte) {
+	if d.encoding = &redisEncodings[code]; d.version == valkeyVersion {
+		d.encoding = &valkeyEncodings[code]
+	}
+	switch {
+	case d.encoding.lacking != "":
+		d.fail(unsupported(d.encoding.lacking))
+	case d.encoding.kind == object.None:
+		d.fail(malformed("unknown type " + strconv.Itoa(int(code))))
+	}
+}
+
+// build reads a collection into o, which stays missing if there are no elements.
+func (d *decoder) build(o *object.Object) {
+	d.target, d.added, d.expiring = o, 0, false
+	d.builder.Start(o, 0)
+	d.encoding.read(d)
+	if d.flush(); d.err == nil {
+		d.builder.Finish(0)
+	}
+}
+
+// keep returns a copy of text that lasts as long as the batch.
+func (d *decoder) keep(text []byte) []byte {
+	d.kept = append(d.kept, text...)
+	return d.kept[len(d.kept)-len(text):]
+}
+
+func (d *decoder) add(e element.Element) {
+	if d.encoding.kind == object.Hash {
+		e.Number = d.added
+		d.added++
+	}
+	if d.batch = append(d.batch, e); len(d.batch) == batchElements || len(d.kept) > batchBytes {
+		d.flush()
+	}
+}
+
+func (d *decoder) flush() {
+	if d.err == nil {
+		if err := d.builder.Add(d.batch); err != nil {
+			d.fail(fmt.Errorf("%w: %w", ErrMalformed, err))
+		}
+	}
+	d.batch, d.kept = d.batch[:0], d.kept[:0]
+}
+
+// counted reads a count, and then yields that many times unless there is an error.
+func (d *decoder) counted(yield func() bool) {
+	n := d.count()
+	d.builder.Start(d.target, n)
+	for ; n > 0 && d.err == nil && yield(); n-- {
+	}
+}
+
+func (d *decoder) plain() {
+	for range d.counted {
+		e := element.Element{Name: d.keep(d.string())}
+		switch d.encoding.kind {
+		case object.Hash:
+			e.Value = d.keep(d.string())
+		case object.ZSet:
+			e.Number = uint64(d.signed(8))
+		}
+		d.add(e)
+	}
+}
+
+func (d *decoder) decimalScores() {
+	const notANumber, infinity, minusInfinity = 253, 254, 255
+	for range d.counted {
+		member, score := d.keep(d.string()), math.NaN()
+		switch n := d.byte(); n {
+		case notANumber:
+		case infinity:
+			score = math.Inf(1)
+		case minusInfinity:
+			score = math.Inf(-1)
+		default:
+			score = parseScore(d.take(int(n)))
+		}
+		d.add(element.Scored(member, score))
+	}
+}
+
+// parseScore returns NaN, which the builder refuses, for what is not a number.
+func parseScore(text []byte) float64 {
+	if score, ok := number.ParseFloat(text); ok {
+		return score
+	}
+	return math.NaN()
+}
+
+func (d *decoder) quicklist() {
+	const plainNode, packedNode = 1, 2
+	for range d.counted {
+		container := uint64(packedNode)
+		if d.encoding.packing == listpack {
+			container = d.length()
+		}
+		if container == plainNode {
+			d.add(element.Element{Name: d.keep(d.string())})
+		} else {
+			d.expect(container == packedNode, "bad quicklist node")
+			d.unpack(d.openPacked())
+		}
+	}
+}
+
+func (d *decoder) onePacked() {
+	claimed := d.openPacked()
+	elements := min(max(claimed, 0), int(d.packed.left()))
+	if d.paired() {
+		elements /= 2
+	}
+	d.builder.Start(d.target, elements)
+	d.unpack(claimed)
+}
+
+// onceExpiring reads the form that Redis keeps for a small hash even after its
+// last field deadline is gone.
+func (d *decoder) onceExpiring() {
+	d.take(8) // The earliest deadline.
+	d.expiring = true
+	d.unpack(d.openPacked())
+}
+
+func (d *decoder) paired() bool {
+	return d.encoding.kind == object.Hash || d.encoding.kind == object.ZSet
+}
+
+func (d *decoder) openPacked() (claimed int) {
+	d.packed.reset(d.string())
+	return d.encoding.packing.open(&d.packed)
+}
+
+func (d *decoder) unpack(claimed int) {
+	p := &d.packed
+	for name, ok := d.nextPacked(); ok && d.err == nil; name, ok = d.nextPacked() {
+		e := element.Element{Name: d.keep(name)}
+		switch d.encoding.kind {
+		case object.Hash:
+			e.Value = d.keep(d.restOfElement())
+		case object.ZSet:
+			e.Number = math.Float64bits(parseScore(d.restOfElement()))
+		}
+		if d.expiring && string(d.restOfElement()) != "0" {
+			p.fail(unsupported(fieldDeadlines))
+		}
+		d.add(e)
+	}
+	p.expect(p.left() == 0 && (claimed == unknownCount || claimed == p.seen), "a packed value has the wrong count")
+	if p.err != nil {
+		d.fail(p.err)
+	}
+}
+
+func (d *decoder) nextPacked() (text []byte, ok bool) {
+	if text, ok = d.encoding.packing.next(&d.packed); ok {
+		d.packed.seen++
+	}
+	return text, ok && d.packed.err == nil
+}
+
+func (d *decoder) restOfElement() []byte {
+	text, ok := d.nextPacked()
+	d.packed.expect(ok, "a packed value ends inside an element")
+	return text
+}
