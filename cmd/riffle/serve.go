@@ -15,6 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/server"
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // serve runs a server until a signal or a client stops it.
@@ -36,15 +37,15 @@ func serve(args []string) error {
 		log.Warn(notice)
 	}
 
-	interrupted, stopSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stopSignals()
 	listeners, err := server.Listen(cfg)
 	if err != nil {
 		return err
 	}
+	defer writePidFile(cfg.PidFile, log)()
 	loops := reserveLoops(cfg.IOThreads)
 	s, err := server.Start(server.Options{
 		Config:       cfg,
+		FS:           vfs.OS(cfg.Dir),
 		Listeners:    listeners,
 		Loops:        loops,
 		Clock:        time.Now,
@@ -54,8 +55,8 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	defer writePidFile(cfg.PidFile, log)()
+	// Until now a signal could simply end the process: loading survives a crash.
+	interrupted, stopSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var addresses []string
 	for _, l := range listeners {
 		addresses = append(addresses, l.Addr().String())
@@ -64,11 +65,11 @@ func serve(args []string) error {
 
 	select {
 	case <-interrupted.Done():
-	case <-s.ShutdownRequested():
+	case <-s.Done():
 	}
 	stopSignals() // A second signal ends the process at once.
 	log.Info("Shutting down")
-	return nil
+	return s.Close()
 }
 
 // reserveLoops returns the number of event loops to run. A busy loop never

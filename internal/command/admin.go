@@ -64,12 +64,27 @@ func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
 	for i := 2; i < len(args); i += 2 {
 		changes = append(changes, config.Setting{Name: string(args[i]), Value: string(args[i+1])})
 	}
-	e := s.engine
+	next, err := s.engine.reconfigure(changes)
+	if err != nil {
+		return fmt.Errorf("ERR %w", err)
+	}
+	s.config, *s.tx.Limits() = next, limitsOf(next)
+	if done := s.engine.options.Storage.Reconfigured(); done != nil && !s.nested {
+		s.tx.Yield()
+		if err := <-done; err != nil {
+			return fmt.Errorf("ERR the settings have changed, but appendonly has not taken effect and will be retried: %w", err)
+		}
+	}
+	w.OK()
+	return nil
+}
+
+func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	e.configMu.Lock()
 	defer e.configMu.Unlock()
 	next, notices, err := e.Config().With(changes...)
 	if err != nil {
-		return fmt.Errorf("ERR %w", err)
+		return nil, err
 	}
 	for _, notice := range notices {
 		e.Log().Warn(notice)
@@ -77,9 +92,7 @@ func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
 	e.config.Store(next)
 	e.keyspace.SetLimits(limitsOf(next))
 	e.options.Reconfigured(next)
-	s.config, *s.tx.Limits() = next, limitsOf(next)
-	w.OK()
-	return nil
+	return next, nil
 }
 
 func serveConfigRewrite(s *Session, _ resp.Args, w *resp.Writer) error {
@@ -102,16 +115,19 @@ func serveConfigResetStat(s *Session, _ resp.Args, w *resp.Writer) error {
 }
 
 func serveTime(s *Session, _ resp.Args, w *resp.Writer) error {
-	now := s.engine.options.Clock()
+	if !s.nested {
+		s.tx.Elapse() // Within a script or MULTI, time stands still.
+	}
+	now := s.tx.NowMicros()
 	w.Array(2)
-	w.BulkInt(now.Unix())
-	w.BulkInt(int64(now.Nanosecond() / 1000))
+	w.BulkInt(now / 1e6)
+	w.BulkInt(now % 1e6)
 	return nil
 }
 
 var (
 	errNoShutdown = errors.New("ERR No shutdown in progress.")
-	errCannotSave = errors.New("ERR Riffle keeps data in memory only, so it cannot SAVE; use SHUTDOWN NOSAVE")
+	errShutdown   = errors.New("ERR Errors trying to SHUTDOWN. Check logs.")
 )
 
 func serveShutdown(s *Session, args resp.Args, _ *resp.Writer) error {
@@ -131,8 +147,17 @@ func serveShutdown(s *Session, args resp.Args, _ *resp.Writer) error {
 		return errNoShutdown
 	case busy != nil && !given["nosave"]:
 		return busy
-	case given["save"] && !given["force"]:
-		return errCannotSave
+	}
+	choice := SaveAsConfigured
+	if given["save"] {
+		choice = SaveAlways
+	} else if given["nosave"] {
+		choice = SaveNever
+	}
+	s.tx.Publish()
+	s.tx.Yield()
+	if err := s.engine.options.Storage.PrepareShutdown(choice); err != nil && !given["force"] {
+		return errShutdown
 	}
 	s.closing = true
 	s.engine.options.Shutdown()

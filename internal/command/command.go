@@ -41,6 +41,7 @@ type Command struct {
 	// The table fills these in.
 	group    *Group
 	fullName string // "get" or "config|get", as errors and COMMAND spell it.
+	root     []byte // The name of the command, or of its parent.
 	children *index
 }
 
@@ -98,8 +99,8 @@ const (
 // Categories is a set of ACL categories.
 type Categories uint32
 
-// The categories that a declaration can name. Read, write, admin, fast and slow
-// follow from the flags.
+// The categories that a declaration can name. Read, write, fast and slow follow
+// from the flags, as admin does from Admin.
 const (
 	AtKeyspace Categories = 1 << iota
 	AtSet
@@ -107,6 +108,7 @@ const (
 	AtList
 	AtHash
 	AtString
+	AtAdmin
 	AtDangerous
 	AtConnection
 	AtTransaction

@@ -2,6 +2,7 @@ package command
 
 import (
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,9 +16,10 @@ import (
 type Options struct {
 	Config *config.Config
 	// Groups are the commands to serve.
-	Groups []Group
-	Clock  func() time.Time
-	Log    *slog.Logger
+	Groups  []Group
+	Storage Storage
+	Clock   func() time.Time
+	Log     *slog.Logger
 	// Reconfigured is called after CONFIG SET, and Shutdown for SHUTDOWN.
 	// Neither may wait for a command to finish.
 	Reconfigured func(*config.Config)
@@ -78,6 +80,9 @@ func (e *Engine) Tick() {
 	}
 }
 
+// maxBulk caps proto-max-bulk-len at what a record can hold.
+func maxBulk(cfg *config.Config) int { return int(min(cfg.ProtoMaxBulkLen, math.MaxInt32)) }
+
 func limitsOf(cfg *config.Config) object.Limits {
 	return object.Limits{
 		HashEntries: cfg.HashMaxListpackEntries,
@@ -88,6 +93,6 @@ func limitsOf(cfg *config.Config) object.Limits {
 		ZSetEntries: cfg.ZsetMaxListpackEntries,
 		ZSetValue:   cfg.ZsetMaxListpackValue,
 		ListSize:    cfg.ListMaxListpackSize,
-		StringSize:  int(cfg.ProtoMaxBulkLen),
+		StringSize:  maxBulk(cfg),
 	}
 }

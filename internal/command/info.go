@@ -140,12 +140,7 @@ func reportMemory(s *Session, r *report) {
 	r.field("mem_allocator", "riffle")
 }
 
-func reportPersistence(s *Session, r *report) {
-	r.field("loading", 0)
-	r.field("rdb_changes_since_last_save", s.engine.keyspace.Stats().Changes)
-	r.field("rdb_bgsave_in_progress", 0)
-	r.field("aof_enabled", 0)
-}
+func reportPersistence(s *Session, r *report) { s.engine.options.Storage.Report(r.field) }
 
 func reportStats(s *Session, r *report) {
 	totals, rates := s.engine.counters.read()

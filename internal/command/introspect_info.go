@@ -39,7 +39,7 @@ func (c *Command) categoryNames() []string {
 	return applying([]trait{
 		{"@keyspace", in(AtKeyspace)}, {"@read", c.Is(ReadOnly) && !in(AtScripting)}, {"@write", c.Is(Write)},
 		{"@set", in(AtSet)}, {"@sortedset", in(AtSortedSet)}, {"@list", in(AtList)}, {"@hash", in(AtHash)},
-		{"@string", in(AtString)}, {"@admin", c.Is(Admin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
+		{"@string", in(AtString)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
 		{"@dangerous", in(AtDangerous) || c.Is(Admin)}, {"@connection", in(AtConnection)},
 		{"@transaction", in(AtTransaction)}, {"@scripting", in(AtScripting)},
 	})

@@ -123,6 +123,11 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	if m.spoiled {
 		return errSpoiledMulti
 	}
+	if m.flags&Write != 0 {
+		if err := s.engine.options.Storage.Reserve(m.size); err != nil {
+			return s.abortExec(err)
+		}
+	}
 
 	defer s.tx.Forget(s.tx.Expected())
 	shards := s.watch.Shards()

@@ -57,6 +57,7 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 		s.abandon(w, errQueryLimit)
 	}
 	wk.tally[bytesIn] += int64(consumed)
+	s.awaited = max(s.awaited, s.tx.TakeSeen())
 	s.noteActivity(wk)
 	s.show(w)
 	return consumed, early
@@ -72,7 +73,7 @@ func (s *Session) parseWindow(in []byte, at int) (end int, err error) {
 	wk := s.worker
 	args, window, size := wk.args[:0], wk.window[:0], table.BatchSize
 	s.tx.Forget(0)
-	s.parser.MaxBulk = int(s.config.ProtoMaxBulkLen)
+	s.parser.MaxBulk = maxBulk(s.config)
 	if s.parser.Guest = s.needsAuth(); s.parser.Guest {
 		size = 1 // The request may be AUTH, which lifts the limits from the next.
 	}
@@ -167,9 +168,14 @@ func (s *Session) admit(r *request) error {
 		return errNoMulti
 	case c.Is(DenyOOM) && s.OutOfMemory():
 		return ErrOOM
+	case s.worker.loading && (!c.Is(Loading) || len(c.Keys) > 0):
+		return errLoading
 	}
 	if err := s.engine.keyspace.Busy(); err != nil && !c.Is(AllowBusy) {
 		return err
+	}
+	if c.Is(Write) {
+		return s.engine.options.Storage.Reserve(effectSize(r.args))
 	}
 	return nil
 }
@@ -195,6 +201,7 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 		err = c.Serve(s, args, w)
 	}
 	s.tx.Settle()
+	s.tx.Record(c.root, args[1:])
 	s.commands++
 	s.worker.tally[commands]++
 	if err != nil {
@@ -206,16 +213,35 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 // Call runs a command on behalf of a Roaming one, which must have checked that
 // it is allowed. If the command fails, nothing is written.
 func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
-	r, outer, wasNested := request{command: c, args: args}, s.tx.Expected(), s.nested
-	if len(c.Keys) > 0 && c.Keys[0].Last != c.Keys[0].First {
-		r.expect(s.tx) // Several keys are worth prefetching.
+	if c.Is(Write) {
+		// A script that has begun to write must be let finish; its reply then waits.
+		written := s.tx.Unlogged()
+		if err := s.engine.options.Storage.Reserve(written + effectSize(args)); err != nil && !s.tx.Wrote() {
+			return err
+		}
+	}
+	// Several keys are worth prefetching. A single one is likely the next that
+	// the outer command declared, which has been hashed and fetched already.
+	outer, wasNested := s.tx.Expected(), s.nested
+	if len(c.Keys) > 0 && c.Keys[0].Last != c.Keys[0].First && len(args) > 2 {
+		r := request{command: c, args: args}
+		r.expect(s.tx)
 		s.tx.Focus(outer)
 	}
 	s.nested = true
 	err := s.run(c, args, w)
 	s.nested = wasNested
-	s.tx.Forget(outer)
+	if s.tx.Expected() > outer {
+		s.tx.Forget(outer)
+	}
 	return err
+}
+
+// TookLong is for a Brief command to say that this time it was not.
+func (s *Session) TookLong() {
+	if !s.nested {
+		s.tx.Elapse()
+	}
 }
 
 // refuse answers a request that did not run.

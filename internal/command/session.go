@@ -40,6 +40,7 @@ type Session struct {
 	authenticated bool
 	multi         multi
 	watch         keyspace.Watch
+	awaited       uint64
 	// nested is set while a MULTI block or a script runs its commands.
 	nested bool
 	// closing means that nothing more is to be run, only replies to be sent.

@@ -209,13 +209,22 @@ func runSPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 		tx.Delete(args[1])
 	case counted:
 		w.Set(count)
-		s.Pop(count, w.Bulk)
+		popMembers(tx, s, count, w)
 	case s.Exists():
-		s.Pop(1, w.Bulk)
+		popMembers(tx, s, 1, w)
 	default:
 		w.Null()
 	}
 	return nil
+}
+
+// popMembers removes members at random, and logs that as the removal of those it chose.
+func popMembers(tx *keyspace.Tx, s set.Set, count int, w *resp.Writer) {
+	tx.Outcome([]byte("SREM"), s.Key())
+	s.Pop(count, func(member []byte) {
+		w.Bulk(member)
+		tx.Outcome(member)
+	})
 }
 
 // longOperation is the number of members that take about a millisecond to combine.

@@ -11,12 +11,17 @@ import (
 	"github.com/riffledb/riffle/internal/resp"
 )
 
+// roomyStorage is the part of a Storage that data commands use.
+type roomyStorage struct{ Storage }
+
+func (roomyStorage) Reserve(int) error { return nil }
+
 func TestHotStringCommandsDoNotAllocate(t *testing.T) {
 	cfg, _, err := config.Load(nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	engine, err := NewEngine(Options{Config: cfg, Groups: Groups(), Clock: time.Now, Log: slog.New(slog.DiscardHandler)})
+	engine, err := NewEngine(Options{Config: cfg, Groups: Groups(), Storage: roomyStorage{}, Clock: time.Now, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}

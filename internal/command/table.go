@@ -60,10 +60,13 @@ func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
 func declare(c Command, group *Group, prefix string) *Command {
 	c.group, c.fullName = group, prefix+strings.ToLower(c.Name)
 	c.Categories |= group.Categories
+	if c.root == nil {
+		c.root = []byte(c.Name)
+	}
 	if len(c.Subcommands) > 0 {
 		c.children = new(index)
 		for _, sub := range append(slices.Clip(c.Subcommands), helpCommand(&c)) {
-			sub.Categories |= c.Categories
+			sub.Categories, sub.root = sub.Categories|c.Categories, c.root
 			c.children.add(sub.Name, declare(sub, group, c.fullName+"|"))
 		}
 	}

@@ -14,6 +14,7 @@ type Worker struct {
 	window  []request
 	args    resp.Args // The arguments of the window's requests.
 	tally   tally
+	loading bool
 	// anticipated counts the sessions since the last Prefetch.
 	anticipated int
 }
@@ -31,7 +32,11 @@ func (e *Engine) NewWorker(yield func()) *Worker {
 
 // Refresh takes up the present time. Call it between receiving bytes and
 // processing them; once is enough for all that were received together.
-func (wk *Worker) Refresh() { wk.tx.Refresh() }
+func (wk *Worker) Refresh() {
+	// In this order, the transaction has the secret of the data if that has loaded.
+	wk.loading = wk.engine.options.Storage.Loading()
+	wk.tx.Refresh()
+}
 
 // Anticipate notes the keys of the first request in the input of s, which is
 // about to be processed. Prefetch then fetches those of all such sessions at

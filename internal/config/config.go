@@ -20,6 +20,8 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,6 +48,17 @@ type Config struct {
 	LogFile  string // "" is standard output.
 	LogLevel slog.Level
 
+	AppendOnly               bool   // Keep a journal.
+	AppendFsync              string // "everysec", "always" or "no".
+	AutoAOFRewriteMinSize    int64
+	AutoAOFRewritePercentage int // 0 turns automatic compaction off.
+	StopWritesOnBgsaveError  bool
+	RDBCompression           bool
+	DBFilename               string
+	OnChangedRDB             string // "stop", "import" or "ignore".
+	// These name the files of Redis's that are imported.
+	AppendDirname, AppendFilename string
+
 	ProtoMaxBulkLen        int64
 	ClientQueryBufferLimit int64
 	MaxMemory              int64 // 0 is no limit.
@@ -64,6 +77,7 @@ type Config struct {
 	RenamedCommands []Rename // In the order given.
 	File            string   // The absolute path of the configuration file, or "".
 
+	save     string
 	values   map[*setting]string // What has been set, in normal form.
 	startDir string              // The working directory when the settings were read.
 }
@@ -93,7 +107,34 @@ func (c *Config) value(s *setting) string {
 	if value, ok := c.values[s]; ok {
 		return value
 	}
+	if s.name() == "save" && c.AppendOnly {
+		return "" // The journal makes Redis's default save points needless.
+	}
 	return s.initial
+}
+
+// IsSet reports whether a setting was given a value, even its default one.
+func (c *Config) IsSet(name string) bool {
+	_, ok := c.values[lookup(name)]
+	return ok
+}
+
+// A SavePoint asks for a save once there have been Changes changes, and After
+// has passed since the last one.
+type SavePoint struct {
+	After   time.Duration
+	Changes int64
+}
+
+// SavePoints returns those that are in force.
+func (c *Config) SavePoints() (points []SavePoint) {
+	for pair := range slices.Chunk(strings.Fields(c.value(byName["save"])), 2) {
+		// The setting's kind has checked these.
+		seconds, _ := strconv.ParseInt(pair[0], 10, 32)
+		changes, _ := strconv.ParseInt(pair[1], 10, 64)
+		points = append(points, SavePoint{time.Duration(seconds) * time.Second, changes})
+	}
+	return points
 }
 
 func (c *Config) set(s *setting, normal string) {

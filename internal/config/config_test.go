@@ -40,8 +40,8 @@ func TestWithIsAllOrNothing(t *testing.T) {
 	if next.HashMaxListpackEntries != 2 || !slices.Equal(notices, []string{"hz has no effect in Riffle"}) {
 		t.Errorf("got %d entries, and notices %q", next.HashMaxListpackEntries, notices)
 	}
-	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"appendonly", "yes"})
-	if want := "CONFIG SET failed (possibly related to argument 'appendonly') - " + noPersistence; err == nil || err.Error() != want {
+	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"tls-port", "1"})
+	if want := "CONFIG SET failed (possibly related to argument 'tls-port') - " + noTLS; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 	if !slices.Equal(old.Get("*"), Default().Get("*")) || old.HashMaxListpackEntries != 512 || old.Timeout != 0 {
@@ -68,7 +68,7 @@ func redisGet(conn *redistest.Conn, patterns ...string) map[string]string {
 func TestGetAgreesWithRedis(t *testing.T) {
 	conn := redistest.Dial(t, redistest.StartRedis(t))
 	// These are Riffle's own, or set when the test starts Redis.
-	different := []string{"scan-exact-count", "io-threads", "bind", "port", "dir", "save", "logfile"}
+	different := []string{"scan-exact-count", "io-threads", "bind", "port", "dir", "save", "logfile", "appendonly", "on-changed-rdb"}
 	for _, patterns := range [][]string{
 		{"*"}, {"MAXMEMORY*", "maxmemory"}, {"*ziplist*"}, {"HZ", "hz"}, {"absent", `h\z`}, {"key-load-delay"}, {"key-load*"},
 	} {
@@ -116,7 +116,7 @@ func TestEverySettingValidatesAsInRedis(t *testing.T) {
 		"cluster-link-sendbuf-limit", "port", "bind", "dir", "io-threads", "logfile",
 	}
 	values := []string{"", "x", "YES", "no", "-2", "-1", "0", "1", "007", "101", "4096", "2mb", "3G", "1.5gb", "4294967296"}
-	cfg := setBoth(t, conn, Default(), "save", "")
+	cfg := setBoth(t, conn, setBoth(t, conn, Default(), "save", ""), "appendonly", "no")
 	for _, s := range settings {
 		if s.refused != "" || slices.Contains(skipped, s.name()) || len(redisGet(conn, s.name())) == 0 {
 			continue

@@ -97,7 +97,6 @@ var badFiles = map[string]string{
 	"user default off":        "1: user: " + noUsers,
 	"aclfile users.acl":       "1: aclfile: " + noUsers,
 	"tls-port 6380":           "1: tls-port: " + noTLS,
-	"appendonly yes":          "1: appendonly: " + noPersistence,
 	"slaveof primary 6379":    "1: slaveof: Riffle cannot be a replica",
 	"cluster-enabled yes":     "1: cluster-enabled: Riffle has no cluster mode",
 	"loadmodule search.so":    "1: loadmodule: Riffle cannot load modules",

@@ -37,6 +37,7 @@ func (c *Config) rewrite() error {
 		return err
 	}
 	onDisk.settle()
+	onDisk.cfg.AppendOnly = c.AppendOnly // It will be, and the default of save follows it.
 
 	edit := fileEdit{path: c.File, replaced: map[int][]string{}}
 	for _, s := range settings {

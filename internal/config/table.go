@@ -11,9 +11,8 @@ const (
 
 	maxDatabases = 1024
 
-	noUsers       = "Riffle has no users but the default one; protect that with requirepass"
-	noTLS         = "Riffle has no TLS"
-	noPersistence = "Riffle does not write its data to disk"
+	noUsers = "Riffle has no users but the default one; protect that with requirepass"
+	noTLS   = "Riffle has no TLS"
 )
 
 var (
@@ -64,6 +63,24 @@ var settings = []*setting{
 	declare("list-max-listpack-size list-max-ziplist-size", signed32, "-2").
 		in(func(c *Config) any { return &c.ListMaxListpackSize }),
 	declare("scan-exact-count", yesNo, "no").in(func(c *Config) any { return &c.ScanExactCount }),
+	declare("appendonly", yesNo, "yes").in(func(c *Config) any { return &c.AppendOnly }),
+	declare("appendfsync", oneOf("everysec always no"), "everysec").
+		in(func(c *Config) any { return &c.AppendFsync }),
+	declare("auto-aof-rewrite-min-size", size, "67108864").in(func(c *Config) any { return &c.AutoAOFRewriteMinSize }),
+	declare("auto-aof-rewrite-percentage", natural32, "100").
+		in(func(c *Config) any { return &c.AutoAOFRewritePercentage }),
+	declare("save", savePoints, "3600 1 300 100 60 10000", list, accumulates).
+		in(func(c *Config) any { return &c.save }),
+	declare("stop-writes-on-bgsave-error", yesNo, "yes").in(func(c *Config) any { return &c.StopWritesOnBgsaveError }),
+	declare("rdbcompression", yesNo, "yes").in(func(c *Config) any { return &c.RDBCompression }),
+	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected).
+		in(func(c *Config) any { return &c.DBFilename }),
+	declare("appenddirname", baseName("appenddirname", "dirname"), "appendonlydir", immutable).
+		in(func(c *Config) any { return &c.AppendDirname }),
+	declare("appendfilename", baseName("appendfilename", "filename"), "appendonly.aof", immutable).
+		in(func(c *Config) any { return &c.AppendFilename }),
+	declare("on-changed-rdb", oneOf("stop import ignore"), "stop", immutable).
+		in(func(c *Config) any { return &c.OnChangedRDB }),
 
 	// Refused, unless left at the default.
 	declare("aclfile", text, "", immutable).refusedAs(noUsers),
@@ -72,7 +89,6 @@ var settings = []*setting{
 	declare("tls-cluster", yesNo, "no").refusedAs(noTLS),
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
 	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
-	declare("appendonly", yesNo, "no").refusedAs(noPersistence),
 	declare("unixsocketgroup", text, "", immutable, hidden).
 		refusedAs("Riffle cannot change the socket's group; run it in that group"),
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
@@ -166,13 +182,7 @@ var settings = []*setting{
 	declare("aof-rewrite-incremental-fsync", yesNo, "yes"),
 	declare("aof-timestamp-enabled", yesNo, "no"),
 	declare("aof-use-rdb-preamble", yesNo, "yes"),
-	declare("appenddirname", baseName("appenddirname", "dirname"), "appendonlydir", immutable),
-	declare("appendfilename", baseName("appendfilename", "filename"), "appendonly.aof", immutable),
-	declare("appendfsync", oneOf("everysec always no"), "everysec"),
-	declare("auto-aof-rewrite-min-size", size, "67108864"),
-	declare("auto-aof-rewrite-percentage", natural32, "100"),
 	declare("bgsave-cpulist bgsave_cpulist", text, "", immutable),
-	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected),
 	declare("key-load-delay", signed32, "0", hidden),
 	declare("loading-process-events-interval-bytes", integer(1024, maxInt32), "524288", hidden),
 	declare("no-appendfsync-on-rewrite", yesNo, "no"),
@@ -180,13 +190,10 @@ var settings = []*setting{
 	declare("rdb-key-save-delay", signed32, "0", hidden),
 	declare("rdb-save-incremental-fsync", yesNo, "yes"),
 	declare("rdbchecksum", yesNo, "yes", immutable),
-	declare("rdbcompression", yesNo, "yes"),
 	declare("sanitize-dump-payload", oneOf("no yes clients"), "no"),
-	declare("save", savePoints, "3600 1 300 100 60 10000", list, accumulates).ignoredAs(noPersistence),
 	declare("shutdown-on-sigint", shutdownOptions, "default", list),
 	declare("shutdown-on-sigterm", shutdownOptions, "default", list),
 	declare("shutdown-timeout", natural32, "10"),
-	declare("stop-writes-on-bgsave-error", yesNo, "yes"),
 
 	// Memory and data types.
 	declare("active-defrag-cycle-max", integer(1, 99), "25"),

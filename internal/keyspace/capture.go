@@ -75,11 +75,11 @@ var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 
 // before then if the holder of the turn has declared itself busy.
 //
 // The caller must hold no lock. Writers wait for w if it falls megabytes behind.
-func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*snapshot.Header) error) error {
+func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error) error {
 	return ks.snapshot(ctx, w, atInstant, usualSizes, standAside)
 }
 
-func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*snapshot.Header) error,
+func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,
 	sizes captureSizes, betweenHolds func(),
 ) error {
 	ks.wholesale.Lock()
@@ -120,7 +120,7 @@ func standAside() {
 	pause()
 }
 
-func (c *capture) begin(atInstant func(*snapshot.Header) error) (h snapshot.Header, err error) {
+func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot.Header, err error) {
 	ks, tx := c.ks, c.tx
 	c.out.limit, c.sourceAt = c.sizes.backlog, make([]*source, ks.Databases())
 	for shard := range c.savers {
@@ -138,7 +138,7 @@ func (c *capture) begin(atInstant func(*snapshot.Header) error) (h snapshot.Head
 			c.unwalked = append(c.unwalked, c.sourceAt[db])
 		}
 	}
-	if err := atInstant(&h); err != nil {
+	if err := atInstant(tx, &h); err != nil {
 		return h, err
 	}
 	ks.epoch = ks.epoch.Next()

@@ -84,14 +84,14 @@ func restoreFrom(ks *Keyspace, file []byte) error {
 	return ks.Restore(context.Background(), d, func(int64) {})
 }
 
-func noPreamble(*snapshot.Header) error { return nil }
+func noPreamble(*Tx, *snapshot.Header) error { return nil }
 
 // checkSnapshot takes a snapshot, and compares it with the state at its instant.
 func checkSnapshot(t *testing.T, ks *Keyspace, sizes captureSizes, betweenHolds func()) {
 	t.Helper()
 	var want []string
 	var file bytes.Buffer
-	atInstant := func(*snapshot.Header) error {
+	atInstant := func(*Tx, *snapshot.Header) error {
 		want = describe(ks)
 		return nil
 	}
@@ -190,7 +190,7 @@ func TestFailedSnapshotLeavesTheNextOneRight(t *testing.T) {
 		case 0:
 			out, want = &stalledWriter{outcome: func() error { return errFull }}, errFull
 		case 1:
-			atInstant, want = func(*snapshot.Header) error { return errFull }, errFull
+			atInstant, want = func(*Tx, *snapshot.Header) error { return errFull }, errFull
 		}
 		left := holds
 		err := ks.snapshot(ctx, out, atInstant, tinySizes, func() {

@@ -59,7 +59,8 @@ func (tx *Tx) Flush(db int, wait bool) {
 		return
 	}
 	tx.touchWatched(db, db)
-	tx.stats.Changes += int64(size)
+	tx.NoteChange()
+	tx.stats.Changes += int64(size - 1)
 	old := tx.ks.databases[db]
 	tx.ks.databases[db] = database{}
 	if c := tx.ks.capture.Load(); c == nil || !c.adopt(db, &old) {
@@ -73,7 +74,7 @@ func (tx *Tx) Swap(a, b int) {
 		return
 	}
 	tx.touchWatched(a, b)
-	tx.stats.Changes++
+	tx.NoteChange()
 	dbs := tx.ks.databases
 	dbs[a], dbs[b] = dbs[b], dbs[a]
 	if c := tx.ks.capture.Load(); c != nil {

@@ -179,9 +179,12 @@ func (tx *Tx) overwrite(key []byte) *view {
 
 // expire deletes r, whose deadline has passed. key must not lie in r.
 func (tx *Tx) expire(key []byte, pos Position, r object.Record) {
+	changed := tx.effects.changed // This is not the running command's doing.
 	v := tx.openBriefly(key, pos, r)
 	tx.remove(v)
 	tx.settle(v)
+	tx.effects.changed = changed
+	tx.recordExpiry(key)
 	tx.stats.Expired++
 }
 

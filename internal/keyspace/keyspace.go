@@ -56,6 +56,9 @@ type Keyspace struct {
 	// wholesale lets one snapshot be taken or restored at a time.
 	wholesale sync.Mutex
 
+	// log changes only under the turn and every shard.
+	log Log
+
 	turn   turn
 	shards [shardCount]shard
 
@@ -67,7 +70,9 @@ type Keyspace struct {
 type shard struct {
 	sync.Mutex
 	// waiters counts those who have given up spinning for the lock.
-	waiters  atomic.Int32
+	waiters atomic.Int32
+	// mark is that of the latest effects on the shard.
+	mark     uint64
 	watchers watchers
 	_        [arena.CacheLine]byte // Keeps locks from sharing a cache line.
 }

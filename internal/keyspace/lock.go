@@ -80,6 +80,12 @@ func (tx *Tx) Roam() error {
 	return nil
 }
 
+// RoamEventually is like Roam, but outwaits a busy holder. It is not for event loops.
+func (tx *Tx) RoamEventually() {
+	tx.ks.turn.token <- struct{}{}
+	tx.roaming = true
+}
+
 // hold makes sure that the transaction holds the given shards.
 func (tx *Tx) hold(want Shards) {
 	if want&^tx.held != 0 {
@@ -106,8 +112,11 @@ func (tx *Tx) claim(want Shards) {
 	tx.held |= want
 }
 
-// Unlock releases the shards and the turn.
+// Unlock logs the effects, and releases the shards and the turn.
 func (tx *Tx) Unlock() {
+	if len(tx.effects.encoded) > 0 {
+		tx.logEffects()
+	}
 	tx.release(tx.held)
 	if tx.roaming {
 		tx.roaming = false
@@ -121,7 +130,9 @@ func (tx *Tx) Unlock() {
 func (tx *Tx) release(shards Shards) {
 	tx.held &^= shards
 	for ; shards != 0; shards = shards.rest() {
-		tx.ks.shards[shards.first()].Unlock()
+		s := &tx.ks.shards[shards.first()]
+		tx.effects.seen = max(tx.effects.seen, s.mark)
+		s.Unlock()
 	}
 }
 

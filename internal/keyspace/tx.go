@@ -42,7 +42,8 @@ type Tx struct {
 	// the writing of a snapshot that has fallen behind.
 	freeing []chan struct{}
 
-	stats Stats
+	effects effects
+	stats   Stats
 }
 
 // A view is an opened key, with what it takes to notice how the key changed.
@@ -135,7 +136,7 @@ func (tx *Tx) settle(v *view) {
 	if !v.Changed() {
 		return
 	}
-	tx.stats.Changes++
+	tx.NoteChange()
 	if now := v.Deadline(); now != v.deadline {
 		v.part.deadlines.change(tx.env.Arena, v.pos.local(), v.deadline, now, v.part.keys.Len())
 		v.deadline = now
@@ -145,9 +146,12 @@ func (tx *Tx) settle(v *view) {
 	}
 }
 
-// NoteChange says that the running command has changed something that is not a
-// key but must last as keys do, such as the loaded functions.
-func (tx *Tx) NoteChange() { tx.stats.Changes++ }
+// NoteChange says that the running command must be logged. Commands need call
+// it only for what is not a key but lasts as keys do, such as functions.
+func (tx *Tx) NoteChange() {
+	tx.stats.Changes++
+	tx.effects.changed = true
+}
 
 // Publish adds what this transaction has counted to the keyspace's totals.
 func (tx *Tx) Publish() {
@@ -169,4 +173,5 @@ func (tx *Tx) Trim() {
 	tx.Publish()
 	tx.env.Arena.Trim()
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
+	tx.effects.encoded, tx.effects.outcome = nil, nil
 }

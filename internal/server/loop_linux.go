@@ -31,6 +31,7 @@ const (
 // command, and posts the connection back.
 type loop struct {
 	engine  *command.Engine
+	gate    *gate
 	poller  *poller
 	running *sync.WaitGroup
 	// mayLinger means that other goroutines have a processor while loops hold theirs.
@@ -42,21 +43,30 @@ type loop struct {
 	ready               []*loopConn
 	answered, ran, read int
 	// again is the connections that need a turn without waiting for an event.
-	again           []*loopConn
+	again []*loopConn
+	// parked is the connections whose replies wait for the journal.
+	parked          []*loopConn
 	inputs, outputs bufferStack
 	stopping        bool
 
 	clients atomic.Int32
-	mu      sync.Mutex
-	posted  []*loopConn
+	// notifying means that the gate will wake the loop.
+	notifying atomic.Bool
+
+	// mu guards what other goroutines hand to the loop.
+	mu            sync.Mutex
+	posted        []*loopConn
+	toStop, ended bool
 }
 
 type loopConn struct {
 	conn
 	*socket
 	watched uint32 // The events that the poller reports for it.
-	// queued means that it is in ready or again, and away that another goroutine has it.
+	// queued means that it is in ready, again or parked, and away that another
+	// goroutine has it.
 	queued, away     bool
+	parked           bool
 	readable, broken bool
 }
 
@@ -70,13 +80,20 @@ type shift struct {
 	relieved bool
 }
 
-// post gives the loop a connection from another goroutine; nil tells it to stop.
-func (l *loop) post(c *loopConn) {
+// wake rings the loop, after change has run under its lock.
+func (l *loop) wake(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.posted = append(l.posted, c)
-	l.poller.ring()
+	if change(); !l.ended {
+		l.poller.ring()
+	}
 }
+
+// post gives the loop a connection from another goroutine.
+func (l *loop) post(c *loopConn) { l.wake(func() { l.posted = append(l.posted, c) }) }
+
+// stop makes the loop end once its connections have closed.
+func (l *loop) stop() { l.wake(func() { l.toStop = true }) }
 
 func (l *loop) run() {
 	s := &shift{loop: l}
@@ -92,8 +109,7 @@ func (l *loop) run() {
 			s.answerGroup()
 		}
 		if l.stopping && l.clients.Load() == 0 {
-			l.mu.Lock() // Whoever posted last may still be ringing.
-			defer l.mu.Unlock()
+			l.wake(func() { l.ended = true })
 			l.poller.close()
 			return
 		}
@@ -102,6 +118,7 @@ func (l *loop) run() {
 }
 
 func (s *shift) beginTurn() {
+	s.unpark()
 	clear(s.ready)
 	s.ready, s.again = s.again, s.ready[:0]
 	s.answered, s.ran, s.read = 0, 0, 0
@@ -110,8 +127,27 @@ func (s *shift) beginTurn() {
 			s.takePosted()
 		} else if c := s.conns[event.Fd]; c != nil {
 			c.readable = event.Events&^unix.EPOLLOUT != 0
+			if c.parked {
+				s.watch(c, 0) // Its next requests can wait in the socket.
+			}
 			s.enqueue(c)
 		}
+	}
+}
+
+// unpark answers the connections whose replies may now leave.
+func (s *shift) unpark() {
+	if len(s.parked) == 0 {
+		return
+	}
+	if l := s.loop; l.notifying.CompareAndSwap(false, true) {
+		l.gate.notify(func() { l.wake(func() { l.notifying.Store(false) }) })
+	}
+	parked := s.parked
+	s.parked = s.parked[:0] // Those that must wait on are put back in place.
+	for _, c := range parked {
+		c.parked, c.broken = false, c.broken || s.stopping
+		s.answer(c)
 	}
 }
 
@@ -143,17 +179,13 @@ func (l *loop) takePosted() {
 	defer l.mu.Unlock()
 	l.poller.silence()
 	for _, c := range l.posted {
-		if c == nil {
-			l.stopping = true
-			continue
-		}
 		if c.fd >= len(l.conns) {
 			l.conns = slices.Grow(l.conns, c.fd+1-len(l.conns))[:c.fd+1]
 		}
 		l.conns[c.fd], c.away, c.queued = c, false, false
 		l.enqueue(c)
 	}
-	l.posted = nil
+	l.posted, l.stopping = nil, l.toStop
 }
 
 func (s *shift) readGroup() {
@@ -161,7 +193,7 @@ func (s *shift) readGroup() {
 		// Requests that can run now go first, so a fast sender waits in its socket.
 		if c := s.ready[s.read]; c.runnable() {
 			size = groupBytes
-		} else if c.readable && !c.ended {
+		} else if c.readable && !c.ended && !c.broken {
 			size += s.receive(c)
 		}
 	}
@@ -228,6 +260,10 @@ func (s *shift) answerGroup() {
 // answer sends what it can, and decides what the connection waits for next.
 func (s *shift) answer(c *loopConn) {
 	if replies := c.unsent(); len(replies) > 0 && !c.broken {
+		if !s.gate.passes(c.session.Awaited()) {
+			c.parked, s.parked = true, append(s.parked, c)
+			return
+		}
 		n, errno := c.write(replies)
 		if c.broken = errno != 0; n > 0 {
 			c.didSend(s.worker, n)

@@ -16,14 +16,14 @@ type loops struct {
 	all    []*loop
 }
 
-func (ls *loops) start(count int, engine *command.Engine, running *sync.WaitGroup) error {
+func (ls *loops) start(count int, engine *command.Engine, g *gate, running *sync.WaitGroup) error {
 	ls.engine = engine
 	for range count {
 		p, err := newPoller()
 		if err != nil {
 			return err
 		}
-		l := &loop{engine: engine, poller: p, running: running, mayLinger: runtime.GOMAXPROCS(0) > count}
+		l := &loop{engine: engine, gate: g, poller: p, running: running, mayLinger: runtime.GOMAXPROCS(0) > count}
 		ls.all = append(ls.all, l)
 		running.Go(l.run)
 	}
@@ -54,6 +54,6 @@ func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
 // stop makes each loop end once its connections have closed.
 func (ls *loops) stop() {
 	for _, l := range ls.all {
-		l.post(nil)
+		l.stop()
 	}
 }

@@ -6,6 +6,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
@@ -15,7 +16,9 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/persist"
 	"github.com/riffledb/riffle/internal/script"
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 const (
@@ -29,6 +32,8 @@ const (
 // Options say how to run a server.
 type Options struct {
 	Config *config.Config
+	// FS is the directory for the data.
+	FS vfs.FS
 	// Listeners are where clients connect. The server closes them.
 	Listeners []net.Listener
 	// Loops is the number of event loops. With none, or on a system that has
@@ -43,72 +48,99 @@ type Options struct {
 // A Server serves clients until it is closed.
 type Server struct {
 	engine    *command.Engine
+	store     *persist.Store
 	scripts   script.Host
+	gate      gate
 	log       *slog.Logger
 	listeners []net.Listener
 	loops     loops
 	workers   workerPool
 
-	shutdown chan struct{}
-	closed   chan struct{}
+	// done ends when the server should be closed, and closed when it has been.
+	done       context.Context
+	wantClosed context.CancelCauseFunc
+	closed     chan struct{}
 	// accepting counts the listeners' goroutines, and running all the others.
 	accepting, running sync.WaitGroup
 }
 
-// Start starts serving on the listeners.
-func Start(options Options) (_ *Server, err error) {
-	s := &Server{log: options.Log, listeners: options.Listeners, shutdown: make(chan struct{}), closed: make(chan struct{})}
-	defer func() {
-		if err != nil {
-			closeAll(s.listeners)
+// Start loads the data and starts serving. If loading is slow, clients are
+// told so meanwhile.
+func Start(options Options) (*Server, error) {
+	s := &Server{log: options.Log, listeners: options.Listeners, closed: make(chan struct{})}
+	s.done, s.wantClosed = context.WithCancelCause(context.Background())
+	if err := s.assemble(options); err != nil {
+		closeAll(s.listeners)
+		return nil, err
+	}
+	open := sync.OnceFunc(func() {
+		for _, l := range s.listeners {
+			s.accepting.Go(func() { s.accept(l) })
 		}
-	}()
-	if options.Reconfigured == nil {
-		options.Reconfigured = func(*config.Config) {}
-	}
-	s.engine, err = command.NewEngine(command.Options{
-		Config:       options.Config,
-		Groups:       commands(&s.scripts),
-		Clock:        options.Clock,
-		Log:          options.Log,
-		Reconfigured: options.Reconfigured,
-		Shutdown:     sync.OnceFunc(func() { close(s.shutdown) }),
 	})
-	if err != nil {
-		return nil, err
+	err := s.loops.start(options.Loops, s.engine, &s.gate, &s.running)
+	if err == nil {
+		err = s.store.Load(open)
 	}
-	s.workers.engine = s.engine
-	if err := s.loops.start(options.Loops, s.engine, &s.running); err != nil {
-		s.Close()
-		return nil, err
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	s.running.Go(s.keepHouse)
-	for _, l := range s.listeners {
-		s.accepting.Go(func() { s.accept(l) })
-	}
+	open()
 	return s, nil
 }
 
-// Commands returns every command that a server has.
-func Commands() []command.Group { return commands(new(script.Host)) }
-
-func commands(scripts *script.Host) []command.Group {
-	return append(command.Groups(), scripts.Commands())
+func (s *Server) assemble(options Options) (err error) {
+	if options.Reconfigured == nil {
+		options.Reconfigured = func(*config.Config) {}
+	}
+	s.store = persist.New(persist.Options{
+		FS:       options.FS,
+		Clock:    options.Clock,
+		Log:      options.Log,
+		Preamble: s.scripts.Recreate,
+		OnCommit: s.gate.wakeAll,
+		OnFatal:  s.wantClosed,
+	})
+	s.engine, err = command.NewEngine(command.Options{
+		Config:       options.Config,
+		Groups:       commands(&s.scripts, s.store),
+		Storage:      s.store,
+		Clock:        options.Clock,
+		Log:          options.Log,
+		Reconfigured: options.Reconfigured,
+		Shutdown:     func() { s.wantClosed(nil) },
+	})
+	s.store.Attach(s.engine)
+	s.gate.store, s.workers.engine = s.store, s.engine
+	return err
 }
 
-// ShutdownRequested is closed when a client has sent SHUTDOWN.
-func (s *Server) ShutdownRequested() <-chan struct{} { return s.shutdown }
+// Commands returns every command that a server has.
+func Commands() []command.Group { return commands(new(script.Host), new(persist.Store)) }
 
-// Close disconnects the clients, waits for running commands, and frees the data.
-func (s *Server) Close() {
+func commands(scripts *script.Host, store *persist.Store) []command.Group {
+	return append(command.Groups(), store.Commands(), scripts.Commands())
+}
+
+// Done is closed when the server should be: a client has sent SHUTDOWN, or the
+// disk has failed.
+func (s *Server) Done() <-chan struct{} { return s.done.Done() }
+
+// Close disconnects the clients, waits for running commands, saves as the
+// settings ask, and frees the data. An error means that the disk lacks some of it.
+func (s *Server) Close() error {
 	closeAll(s.listeners)
 	s.accepting.Wait()
 	s.engine.Stop()
+	s.gate.wakeAll()
 	s.loops.stop()
 	close(s.closed)
 	s.running.Wait()
 	s.workers.trim()
+	err := s.store.Close()
 	s.engine.Close()
+	return err
 }
 
 func (s *Server) accept(l net.Listener) {
@@ -141,7 +173,7 @@ func (s *Server) admit(nc net.Conn) error {
 	}
 	peer.Hangup = func() { nc.Close() }
 	if session := openSession(s.engine, nc, peer); session != nil {
-		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers}
+		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers, gate: &s.gate}
 		s.running.Go(d.run)
 	}
 	return nil
@@ -178,6 +210,8 @@ func (s *Server) keepHouse() {
 		}
 		sweeper.Sweep(sweepBudget)
 		s.engine.Tick()
+		s.store.Tick()
+		s.gate.wakeAll() // After a full disk, any Flush may be the one that succeeds.
 		if tick%ticksPerTrim == 0 {
 			s.workers.trim()
 			arena.Release()

@@ -22,6 +22,7 @@ type streamDriver struct {
 	conn
 	stream  net.Conn
 	workers *workerPool
+	gate    *gate
 	// While a write is stalled, relief has the conn and keeps it going.
 	relief     *time.Timer
 	reliefDone chan struct{}
@@ -36,7 +37,7 @@ func (d *streamDriver) run() {
 	for !d.finished() {
 		if len(d.unsent()) == 0 {
 			d.advance()
-		} else if d.write() != nil {
+		} else if !d.awaitJournal() || d.write() != nil {
 			return
 		}
 	}
@@ -59,6 +60,21 @@ func (d *streamDriver) advance() bool {
 	interrupted := errors.Is(err, os.ErrDeadlineExceeded)
 	d.ended = err != nil && !interrupted
 	return !interrupted
+}
+
+// awaitJournal reports false if the server stops first.
+func (d *streamDriver) awaitJournal() bool {
+	for !d.gate.passes(d.session.Awaited()) {
+		woken := make(chan struct{})
+		d.gate.notify(func() { close(woken) })
+		if d.session.Engine().Stopping() {
+			return false
+		}
+		if !d.gate.passes(d.session.Awaited()) {
+			<-woken
+		}
+	}
+	return true
 }
 
 func (d *streamDriver) write() error {

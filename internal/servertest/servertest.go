@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/server"
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // A Server is a running Riffle, which stops when its test ends.
@@ -26,7 +27,7 @@ func Start(t testing.TB, args ...string) *Server { return StartWithLoops(t, 2, a
 // StartWithLoops is like Start. With no loops, each connection gets a goroutine.
 func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	t.Helper()
-	cfg, _, err := config.Load(append(args[:len(args):len(args)], "--dir", t.TempDir()), nil)
+	cfg, _, err := config.Load(append([]string{"--dir", t.TempDir()}, args...), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,6 +38,7 @@ func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	s := &Server{Addr: listener.Addr().String()}
 	running, err := server.Start(server.Options{
 		Config:    cfg,
+		FS:        vfs.NewMem(1),
 		Listeners: []net.Listener{listener},
 		Loops:     loops,
 		Clock:     s.now,
@@ -45,7 +47,11 @@ func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(running.Close)
+	t.Cleanup(func() {
+		if err := running.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	return s
 }
 

@@ -1,0 +1,112 @@
+package command
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/table"
+)
+
+// A Replayer runs commands that come from a file, while no client may. It
+// knows them by their own names, whatever rename-command has made of those.
+type Replayer struct {
+	session *Session
+	table   *Table
+	replies resp.Writer
+	roaming bool
+	window  [table.BatchSize]keyspace.Effect
+}
+
+// NewReplayer returns a replayer, which must be closed.
+func (e *Engine) NewReplayer() *Replayer {
+	names, _ := NewTable(e.options.Groups, nil) // Only a rename can fail.
+	// Limits were checked when the commands first ran.
+	cfg := *e.Config()
+	cfg.MaxMemory = 0
+	wk := e.NewWorker(func() {})
+	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
+	wk.session = s
+	return &Replayer{session: s, table: names}
+}
+
+// Tx returns a transaction that may touch any key, until the next Pause.
+func (r *Replayer) Tx() *keyspace.Tx {
+	tx := r.session.tx
+	if !r.roaming {
+		if err := tx.Roam(); err != nil {
+			panic(fmt.Sprintf("command: a script is running during a load: %v", err))
+		}
+		tx.Refresh()
+		tx.Limits().StringSize, r.roaming = math.MaxInt32, true
+	}
+	return tx
+}
+
+// Pause lets go of every lock, so that INFO can be answered.
+func (r *Replayer) Pause() {
+	r.session.tx.Unlock()
+	r.session.tx.Publish()
+	r.roaming = false
+}
+
+// Close ends the replay.
+func (r *Replayer) Close() {
+	r.Pause()
+	r.session.worker.tally = tally{} // No client sent these.
+	r.session.worker.Trim()
+}
+
+// Apply runs a command on a database as if it were the given time.
+func (r *Replayer) Apply(db int, now object.Deadline, args resp.Args) error {
+	return r.applyAll([]keyspace.Effect{{DB: db, Now: now, Args: args}})
+}
+
+// ApplyEffects runs what a [keyspace.Log] was given.
+func (r *Replayer) ApplyEffects(encoded []byte) (err error) {
+	for len(encoded) > 0 {
+		n := 0
+		for ; n < len(r.window) && len(encoded) > 0; n++ {
+			if encoded, err = r.window[n].Decode(encoded); err != nil {
+				return err
+			}
+		}
+		if err := r.applyAll(r.window[:n]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Replayer) applyAll(effects []keyspace.Effect) error {
+	s, tx := r.session, r.Tx()
+	tx.Forget(0)
+	requests := s.worker.window[:0]
+	for i := range effects {
+		e := &effects[i]
+		c, ok := r.table.Resolve(e.Args)
+		if !ok {
+			return r.table.refusal(e.Args)
+		}
+		if e.DB >= tx.Databases() {
+			return fmt.Errorf("there is data in database %d: set databases to %d or more", e.DB, e.DB+1)
+		}
+		requests = append(requests, request{command: c, args: e.Args})
+		requests[i].expect(tx)
+	}
+	s.worker.window = requests
+	for i := range requests {
+		q := &requests[i]
+		s.Select(effects[i].DB)
+		tx.SetNow(effects[i].Now)
+		tx.Focus(q.firstKey)
+		r.replies.Truncate(0)
+		if err := s.run(q.command, q.args, &r.replies); err != nil {
+			return fmt.Errorf("%s %.100q: %w", q.command.root, q.args[min(1, len(q.args)-1)], err)
+		}
+	}
+	tx.Forget(0)
+	return nil
+}

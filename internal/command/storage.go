@@ -1,0 +1,50 @@
+package command
+
+import "errors"
+
+// Storage is what keeps an engine's data across restarts.
+type Storage interface {
+	// Loading reports whether the data is still being read from disk.
+	Loading() bool
+	// Reserve says why a write of about size bytes must be refused, if it must.
+	Reserve(size int) error
+	// Reconfigured is called after CONFIG SET. If the change takes time, the
+	// channel gives its outcome; otherwise that is nil.
+	Reconfigured() <-chan error
+	// PrepareShutdown saves what should be saved before the server stops. It is
+	// called with no lock held.
+	PrepareShutdown(SaveChoice) error
+	// Report gives the fields of INFO's persistence section.
+	Report(field func(name string, value any))
+}
+
+// A SaveChoice is what SHUTDOWN was told about saving.
+type SaveChoice int
+
+// The choices: no option, SAVE and NOSAVE.
+const (
+	SaveAsConfigured SaveChoice = iota
+	SaveAlways
+	SaveNever
+)
+
+var errLoading = errors.New("LOADING Redis is loading the dataset in memory")
+
+// effectOverhead is more than the journal adds to an argument, or to a command.
+const effectOverhead = 16
+
+func effectSize(args [][]byte) int {
+	size := effectOverhead
+	for _, arg := range args {
+		size += len(arg) + effectOverhead
+	}
+	return size
+}
+
+// Awaited returns the mark that the journal must reach before the session's
+// replies are sent.
+func (s *Session) Awaited() uint64 { return s.awaited }
+
+// Nested reports whether the running command is part of a MULTI block or a
+// script, and so must not wait for anything that needs a lock.
+func (s *Session) Nested() bool { return s.nested }

@@ -1,0 +1,163 @@
+package keyspace
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/riffledb/riffle/internal/object"
+)
+
+// A Log takes the effects of transactions. Append is called before their keys
+// are unlocked, so two that conflict arrive in the order in which they ran.
+type Log interface {
+	// Append copies effects, which must be replayed all or not at all. It returns
+	// a mark that is greater than every earlier one.
+	Append(effects []byte) (mark uint64)
+}
+
+// An Effect is a command that changed something, and does so in the same way
+// whenever it is run on the same data at the same time. It is encoded as
+//
+//	database  varint
+//	time      varint; 0 if the command did not depend on it
+//	arguments for each, its length plus one as a varint, and its bytes
+//	end       a zero byte
+//
+// With the time in the effect, SET EX and its kin are logged as they were sent.
+// A command that uses chance, or the network, says what it did by [Tx.Outcome].
+type Effect struct {
+	DB   int
+	Now  object.Deadline
+	Args [][]byte
+}
+
+// effects is what a transaction has yet to hand to the log.
+type effects struct {
+	encoded []byte
+	outcome []byte // The running command's substitute arguments, encoded.
+	// changed means that the running command has changed something, and
+	// promised that encoded holds more than expiries.
+	changed, promised bool
+	// seen is the mark of the latest effects that the transaction may have seen.
+	seen uint64
+}
+
+// SetLog sends later effects to log, or nowhere if that is nil. It needs the
+// turn and every shard.
+func (tx *Tx) SetLog(log Log) {
+	tx.hold(AllShards)
+	tx.ks.log = log
+}
+
+// Outcome adds arguments to a command that is to be logged instead of the running one.
+func (tx *Tx) Outcome(args ...[]byte) {
+	if tx.ks.log != nil {
+		tx.effects.outcome = appendArgs(tx.effects.outcome, args)
+	}
+}
+
+// Record logs the command that has just settled, if it changed anything.
+func (tx *Tx) Record(name []byte, args [][]byte) {
+	if e := &tx.effects; e.changed || len(e.outcome) > 0 {
+		tx.record(name, args)
+	}
+}
+
+func (tx *Tx) record(name []byte, args [][]byte) {
+	e := &tx.effects
+	if e.changed && tx.ks.log != nil {
+		b := tx.beginEffect()
+		if len(e.outcome) > 0 {
+			b = append(b, e.outcome...)
+		} else {
+			b = appendArgs(appendArg(b, name), args)
+		}
+		b = append(b, 0)
+		e.encoded, e.promised = b, true
+	}
+	e.changed, e.outcome = false, e.outcome[:0]
+}
+
+// recordExpiry logs a deletion that replay could not tell the moment of. No
+// reply waits for it: were it lost, the key would only expire again.
+func (tx *Tx) recordExpiry(key []byte) {
+	if tx.ks.log != nil {
+		tx.effects.encoded = append(appendArg(appendArg(tx.beginEffect(), []byte("UNLINK")), key), 0)
+	}
+}
+
+func (tx *Tx) beginEffect() []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(tx.effects.encoded, uint64(tx.dbNum)), uint64(tx.now))
+}
+
+func appendArg(b, arg []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(arg))+1), arg...)
+}
+
+func appendArgs(b []byte, args [][]byte) []byte {
+	for _, arg := range args {
+		b = appendArg(b, arg)
+	}
+	return b
+}
+
+// logEffects hands over the effects, and notes on each held shard that whoever
+// uses it next must wait for them too.
+func (tx *Tx) logEffects() {
+	e := &tx.effects
+	if mark := tx.ks.log.Append(e.encoded); e.promised {
+		e.seen = mark
+		for held := tx.held; held != 0; held = held.rest() {
+			tx.ks.shards[held.first()].mark = mark
+		}
+	}
+	if e.encoded, e.promised = e.encoded[:0], false; cap(e.encoded) > 4<<20 {
+		e.encoded, e.outcome = nil, nil
+	}
+}
+
+// Unlogged returns the size of the effects that Unlock will hand to the log.
+func (tx *Tx) Unlogged() int { return len(tx.effects.encoded) }
+
+// Wrote reports whether those effects include more than expiries.
+func (tx *Tx) Wrote() bool { return tx.effects.promised }
+
+// TakeSeen returns the mark that the log must reach before anything that the
+// transaction has done or read since the last call is shown to a client.
+func (tx *Tx) TakeSeen() (mark uint64) {
+	mark, tx.effects.seen = tx.effects.seen, 0
+	return mark
+}
+
+// SetNow stops the clock at the time of an effect, for its replay.
+func (tx *Tx) SetNow(now object.Deadline) {
+	tx.now = max(now, 1)
+	tx.micros = int64(tx.now) * 1000
+}
+
+var errBadEffect = errors.New("malformed journal entry")
+
+// Decode reads the first effect in b, whose arguments point into b, and returns the rest.
+func (e *Effect) Decode(b []byte) (rest []byte, err error) {
+	ok := true
+	next := func() uint64 {
+		n, size := binary.Uvarint(b)
+		if size <= 0 {
+			ok = false
+			return 0
+		}
+		b = b[size:]
+		return n
+	}
+	e.DB, e.Now, e.Args = int(next()), object.Deadline(next()), e.Args[:0]
+	for size := next(); size > 0; size = next() {
+		if size-1 > uint64(len(b)) {
+			return nil, errBadEffect
+		}
+		e.Args, b = append(e.Args, b[:size-1:size-1]), b[size-1:]
+	}
+	if !ok || len(e.Args) == 0 || e.DB < 0 || e.Now < 0 {
+		return nil, errBadEffect
+	}
+	return b, nil
+}

@@ -1,0 +1,150 @@
+package persist
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/riffledb/riffle/internal/interop"
+	"github.com/riffledb/riffle/internal/journal"
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/snapshot"
+	"github.com/riffledb/riffle/internal/vfs"
+)
+
+// The methods in this file need filesMu.
+
+// checkpoint replaces the snapshot by one of the present data, and removes the
+// journal files that this makes needless. It calls atInstant at the instant
+// that the snapshot stands for, with every lock held.
+func (s *Store) checkpoint(ctx context.Context, atInstant func(*keyspace.Tx)) error {
+	if err := s.claimDirectory(); err != nil {
+		return err
+	}
+	// The first snapshot makes Riffle's files the authority, over the dump.rdb that is there.
+	if s.rdb != "" && s.read().snapshotSize == 0 {
+		if err := s.recogniseRDB(s.rdb); err != nil {
+			return err
+		}
+	}
+	f, record := s.feed.Load(), s.record
+	if f != nil {
+		if err := f.journal.Rotate(); err != nil {
+			return err
+		}
+	}
+	err := vfs.WriteAtomic(s.FS, snapshotName, func(w io.Writer) error {
+		err := s.engine.Keyspace().Snapshot(ctx, w, func(tx *keyspace.Tx, h *snapshot.Header) error {
+			if f != nil {
+				record = f.journal.Cut()
+			}
+			h.Record = record
+			for _, args := range s.Preamble() {
+				h.Preamble = append(h.Preamble, args)
+			}
+			atInstant(tx)
+			return nil
+		})
+		if err == nil && f != nil {
+			// Were the journal to end before the snapshot does, it would number records twice.
+			err = f.journal.Sync()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.noteSnapshotSize()
+	if f != nil {
+		return f.journal.RemoveBefore(record)
+	}
+	return journal.RemoveAll(s.FS, record)
+}
+
+func (s *Store) noteSnapshotSize() {
+	if info, err := s.FS.Stat(snapshotName); err == nil {
+		s.update(func(st *status) { st.snapshotSize = info.Size })
+	}
+}
+
+// compact is a checkpoint for its own sake.
+func (s *Store) compact(ctx context.Context) error {
+	return s.track(&s.status.compaction, "compact the journal", func() error {
+		return s.checkpoint(ctx, func(*keyspace.Tx) {})
+	})
+}
+
+// save writes a checkpoint and dump.rdb, and calls atInstant as checkpoint does.
+func (s *Store) save(ctx context.Context, atInstant func()) error {
+	defer s.reviewRefusal()
+	return s.track(&s.status.saving, "save", func() error {
+		var changes int64
+		err := s.checkpoint(ctx, func(*keyspace.Tx) {
+			changes = s.changes()
+			atInstant()
+		})
+		if err == nil {
+			err = s.writeRDB(ctx)
+		}
+		if err == nil {
+			s.update(func(st *status) { st.lastSave, st.savedChanges = s.Clock(), changes })
+		}
+		return err
+	})
+}
+
+func (s *Store) writeRDB(ctx context.Context) error {
+	cfg := s.engine.Config()
+	var written fingerprint
+	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
+		written, err = fingerprintOf(func(sum io.Writer) error {
+			return interop.Export(s.FS, snapshotName, cancellable{ctx, io.MultiWriter(w, sum)}, cfg.RDBCompression)
+		})
+		if err != nil {
+			return err
+		}
+		// A crash may leave either file in place, so for now both must be recognised.
+		return s.recogniseRDB(s.rdb, written)
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.FS.Path(cfg.DBFilename), err)
+	}
+	s.rdb = written
+	return s.recogniseRDB(written)
+}
+
+type cancellable struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (c cancellable) Write(b []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(b)
+}
+
+// track runs work, and records its outcome for INFO and in the log.
+func (s *Store) track(t *task, what string, work func() error) error {
+	started := time.Now()
+	s.update(func(*status) { t.started = started })
+	err := work()
+	took := time.Since(started)
+	s.update(func(*status) {
+		t.started, t.took, t.failed = time.Time{}, took, time.Time{}
+		if err != nil {
+			t.failed = s.Clock()
+		} else {
+			t.successes++
+		}
+	})
+	switch {
+	case err == nil:
+		s.Log.Info("Finished: "+what, "took", took.Round(time.Millisecond))
+	case s.closing.Err() == nil:
+		s.Log.Error("cannot "+what, "cause", err)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+// Package persist keeps an engine's data across restarts and crashes.
+//
+// The data on disk is a snapshot, and a journal of the effects since then.
+// Start-up restores the one and replays the other, whatever appendonly says;
+// the setting decides only whether new effects are journaled. A checkpoint
+// writes a new snapshot and drops the journal before it. Redis's dump.rdb is
+// made from that snapshot, so saving it costs clients nothing more.
+//
+// Riffle's own files are always the authority. Redis's are imported when there
+// are none; after that, a dump.rdb that Riffle does not recognise means that
+// someone has restored a backup, and only they can say which data is wanted.
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/vfs"
+)
+
+const (
+	snapshotName = "riffle.snapshot"
+	lockName     = "riffle.lock"
+	// retryAfter is the wait before automatic work that failed is tried again.
+	retryAfter = 5 * time.Second
+)
+
+// Options are what a Store needs from the server around it.
+type Options struct {
+	FS    vfs.FS
+	Clock func() time.Time
+	Log   *slog.Logger
+	// Preamble returns the commands that restore what is not a key. It is called
+	// with the turn held.
+	Preamble func() []resp.Args
+	// OnCommit is called when Committed has advanced other than by Flush, and
+	// OnFatal when the disk can no longer be trusted. Both must be brief.
+	OnCommit func()
+	OnFatal  func(error)
+}
+
+// A Store is an engine's [command.Storage].
+type Store struct {
+	Options
+	engine  *command.Engine
+	loading atomic.Bool
+	feed    atomic.Pointer[feed] // Nil while there is no journal.
+	// refusal is set while writes are refused because saving has failed.
+	refusal atomic.Pointer[error]
+
+	// closing cancels the work in the background, and chores counts it.
+	closing context.Context
+	cancel  func()
+	chores  sync.WaitGroup
+
+	// filesMu is held by whoever changes the files, and guards these.
+	filesMu sync.Mutex
+	lock    io.Closer
+	// record is the number of the last journal record, while there is no journal.
+	record uint64
+	// rdb is the fingerprint of dump.rdb, as found or last written.
+	rdb fingerprint
+	// lastMark is the last mark of any earlier journal.
+	lastMark uint64
+
+	mu     sync.Mutex
+	status status
+}
+
+// New returns a store, which is loading until [Store.Load] has returned.
+func New(options Options) *Store {
+	s := &Store{Options: options}
+	s.closing, s.cancel = context.WithCancel(context.Background())
+	s.loading.Store(true)
+	s.status.lastSave = s.Clock()
+	return s
+}
+
+// Attach gives the store its engine. It must come before any other call.
+func (s *Store) Attach(engine *command.Engine) { s.engine = engine }
+
+// Loading implements [command.Storage].
+func (s *Store) Loading() bool { return s.loading.Load() }
+
+// Close saves what the settings and SHUTDOWN ask for, and seals the journal.
+// No command may be running.
+func (s *Store) Close() (err error) {
+	s.cancel()
+	s.chores.Wait()
+	s.filesMu.Lock()
+	defer s.filesMu.Unlock()
+	if !s.Loading() && s.needsFinalSave(s.read().shutdown) {
+		err = s.save(context.Background(), func() {})
+	}
+	if f := s.feed.Load(); f != nil {
+		err = errors.Join(err, f.journal.Close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+// claimDirectory keeps other servers out, from now until Close.
+func (s *Store) claimDirectory() (err error) {
+	if s.lock == nil {
+		s.lock, err = lockDirectory(s.FS)
+	}
+	return err
+}
+
+func lockDirectory(fs vfs.FS) (io.Closer, error) {
+	lock, err := fs.Lock(lockName)
+	if errors.Is(err, vfs.ErrLocked) {
+		return nil, fmt.Errorf("another Riffle is using %s: give each server its own dir", fs.Path("."))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep data in %s: %w", fs.Path("."), err)
+	}
+	return lock, nil
+}
