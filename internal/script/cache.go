@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/lua"
 )
@@ -63,11 +64,12 @@ func findFolded[T any](m map[string]*T, name []byte) *T {
 }
 
 // obtain returns the script with the given source. If it is new, it is transient.
-func (c *cache) obtain(tx *keyspace.Tx, source []byte) (*script, error) {
+func (c *cache) obtain(session *command.Session, source []byte) (*script, error) {
 	if s := c.bySource[string(source)]; s != nil {
 		return s, nil
 	}
-	s, err := compileScript(tx, source)
+	s, err := compileScript(session.Tx(), source)
+	session.TookLong()
 	if err != nil {
 		return nil, err
 	}

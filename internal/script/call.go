@@ -8,12 +8,14 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/lua"
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/resp"
 )
 
 // What a command counts toward the VM's next call of the hook.
 const (
-	briefWork = 16
-	// The reply of any other says nothing of the time it took.
+	briefWork    = 8
+	bytesPerWork = 64
+	// The size of a slow command and its reply says nothing of the time it took.
 	slowWork = 1 << 10
 	// allWork makes the VM call the hook at once.
 	allWork = 1 << 30
@@ -52,17 +54,25 @@ func (r *runner) execute(c lua.Call) (result lua.Value, failed bool) {
 	cmd, err := r.admit()
 	if err == nil {
 		err = r.session.Call(cmd, r.args, &r.replies)
-		if cmd.Is(command.Fast|command.Brief) && len(r.args) <= briefWork {
-			c.Spend(briefWork + r.replies.Len()>>6)
-		} else {
-			c.Spend(slowWork + len(r.args))
-		}
+		c.Spend(workOf(cmd, r.args, r.replies.Len()))
 	}
 	if err != nil {
 		r.replies.Error(err.Error())
 	}
 	result, _ = decode(c.VM, r.replies.Buf)
 	return result, err != nil
+}
+
+// workOf estimates what a command has cost.
+func workOf(cmd *command.Command, args resp.Args, replySize int) int {
+	work := slowWork
+	if cmd.Is(command.Fast | command.Brief) {
+		work = briefWork
+	}
+	for _, arg := range args {
+		work += 1 + len(arg)/bytesPerWork
+	}
+	return work + replySize/bytesPerWork
 }
 
 // takeArgs sets r.args, which share the bytes of the strings among values.

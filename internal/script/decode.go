@@ -2,6 +2,7 @@ package script
 
 import (
 	"bytes"
+	"math/bits"
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/lua"
@@ -70,28 +71,45 @@ func decodeVerbatim(vm *lua.VM, content []byte) lua.Value {
 	return wrap(vm, "verbatim_string", t.Value())
 }
 
+// decodeArray gives the table the shape that setting its items one by one
+// would, as Redis does. The shape decides what # makes of holes.
 func decodeArray(vm *lua.VM, n int, in []byte) (item lua.Value, rest []byte) {
-	t := vm.NewTable(n, 0)
-	for i := range n {
-		item, in = decode(vm, in)
-		vm.SetItem(t, i+1, item)
+	if n == 0 {
+		return vm.NewTable(0, 0).Value(), in
+	}
+	t, dense := vm.NewTable(1<<bits.Len(uint(n-1)), 0), true
+	for i := 1; i <= n; i++ {
+		if item, in = decode(vm, in); item.IsNil() && dense {
+			t, dense = regrow(vm, t), false
+		}
+		vm.SetItem(t, i, item)
 	}
 	return t.Value(), in
 }
 
-// decodeKeyed converts a map or a set. The table grows as Redis's does, which
-// decides the order of pairs.
+// regrow returns a copy of t that has no more room than its items have asked for.
+func regrow(vm *lua.VM, t *lua.Table) *lua.Table {
+	grown := vm.NewTable(0, 0)
+	for key, item := range t.All() {
+		vm.Set(grown, key, item)
+	}
+	return grown
+}
+
+// decodeKeyed converts a map or a set. There the shape decides the order of pairs.
 func decodeKeyed(vm *lua.VM, isMap bool, n int, in []byte) (lua.Value, []byte) {
 	t, name := vm.NewTable(0, 0), "set"
 	if isMap {
 		name = "map"
 	}
 	for range n {
-		key, value := lua.Nil, lua.True
-		if key, in = decode(vm, in); isMap {
-			value, in = decode(vm, in)
+		key, rest := decode(vm, in)
+		value := lua.True
+		if isMap {
+			value, rest = decode(vm, rest)
 		}
 		vm.Set(t, key, value)
+		in = rest
 	}
 	return wrap(vm, name, t.Value()), in
 }

@@ -61,7 +61,7 @@ func runCommands(name, subject, summary string, run runHandler) []command.Comman
 	plain := command.Command{
 		Name: name, Syntax: subject + " numkeys [key ...] [arg ...]", Summary: summary + ".",
 		Arity: -3, Keys: command.KeysCounted(2, 1, command.RW|command.Access|command.Update),
-		Flags: holdsTurn | command.Stale | command.SkipMonitor | command.NoMandatoryKeys,
+		Flags: holdsTurn | command.Brief | command.Stale | command.SkipMonitor | command.NoMandatoryKeys,
 		Serve: func(s *command.Session, args resp.Args, w *resp.Writer) error { return run(s, args, w, false) },
 	}
 	twin := plain
@@ -101,7 +101,7 @@ func (h *Host) eval(s *command.Session, args resp.Args, w *resp.Writer, readOnly
 	if err != nil {
 		return err
 	}
-	found, err := h.cache.obtain(s.Tx(), args[1])
+	found, err := h.cache.obtain(s, args[1])
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (h *Host) evalSHA(s *command.Session, args resp.Args, w *resp.Writer, readO
 }
 
 func (h *Host) serveScriptLoad(s *command.Session, args resp.Args, w *resp.Writer) error {
-	found, err := h.cache.obtain(s.Tx(), args[2])
+	found, err := h.cache.obtain(s, args[2])
 	if err != nil {
 		return err
 	}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/glob"
+	"github.com/riffledb/riffle/internal/lua"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -33,6 +35,14 @@ func (h *Host) functionCommands() []command.Command {
 				Arity: -2, Flags: writes, Serve: h.serveFunctionFlush,
 			},
 			{
+				Name: "DUMP", Summary: "Return every library, in Redis's serialized form.",
+				Arity: 2, Flags: holdsTurn, Serve: h.serveFunctionDump,
+			},
+			{
+				Name: "RESTORE", Syntax: "payload [FLUSH|APPEND|REPLACE]", Summary: "Create the libraries in a dump, all or none.",
+				Arity: -3, Flags: writes | command.DenyOOM, Serve: h.serveFunctionRestore,
+			},
+			{
 				Name: "KILL", Summary: "Stop the running function, if it has not written.",
 				Arity: 2, Flags: interrupts, Serve: h.serveKill(errBusyFunction),
 			},
@@ -47,7 +57,6 @@ func (h *Host) functionCommands() []command.Command {
 var (
 	errNoFunction    = errors.New("ERR Function not found")
 	errNoLibrary     = errors.New("ERR Library not found")
-	errNoFunctions   = errors.New("ERR No functions registered")
 	errKeyCount      = errors.New("ERR Bad number of keys provided")
 	errNoPattern     = errors.New("ERR library name argument was not given")
 	errFunctionFlush = errors.New("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
@@ -55,6 +64,11 @@ var (
 
 func errTooManyArgs(subcommand []byte) error {
 	return fmt.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try FUNCTION HELP.", subcommand)
+}
+
+// quotable returns what Redis keeps of text at the end of an error.
+func quotable[T string | []byte](text T) string {
+	return strings.TrimRight(lua.CString(string(text)), "\r\n")
 }
 
 func (h *Host) fcall(s *command.Session, args resp.Args, w *resp.Writer, readOnly bool) error {
@@ -70,18 +84,14 @@ func (h *Host) fcall(s *command.Session, args resp.Args, w *resp.Writer, readOnl
 }
 
 func (h *Host) serveFunctionLoad(s *command.Session, args resp.Args, w *resp.Writer) error {
-	last, taken := len(args)-1, h.catalog.libraries
-	for _, option := range args[2:last] {
+	options, source := args[2:len(args)-1], args[len(args)-1]
+	for _, option := range options {
 		if !is(option, "replace") {
-			return fmt.Errorf("ERR Unknown option given: %s", option)
+			return fmt.Errorf("ERR Unknown option given: %s", quotable(option))
 		}
-		taken = nil
 	}
-	lib, err := h.runner.load(s, args[last], taken)
+	lib, err := h.loadInto(&h.catalog, s, source, len(options) > 0)
 	if err != nil {
-		return err
-	}
-	if err := h.catalog.add(map[string]*library{lib.name: lib}); err != nil {
 		return err
 	}
 	s.Tx().NoteChange()
@@ -126,7 +136,7 @@ func (h *Host) serveFunctionList(_ *command.Session, args resp.Args, w *resp.Wri
 			libraries = slices.DeleteFunc(libraries, func(lib *library) bool { return !glob.MatchFold(pattern, lib.name) })
 			filtered = true
 		default:
-			return fmt.Errorf("ERR Unknown argument %s", args[i])
+			return fmt.Errorf("ERR Unknown argument %s", quotable(args[i]))
 		}
 	}
 	w.Array(len(libraries))

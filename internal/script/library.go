@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,9 +24,10 @@ type function struct {
 	description *string
 }
 
-// load compiles and runs a library's source. It is refused first if its name
-// is among those taken.
-func (r *runner) load(s *command.Session, source []byte, taken map[string]*library) (*library, error) {
+var errNoFunctions = errors.New("ERR No functions registered")
+
+// loadInto makes a library from its source, and adds it to a catalog.
+func (h *Host) loadInto(c *catalog, s *command.Session, source []byte, replace bool) (*library, error) {
 	if err := admitSource(s.Tx(), len(source)); err != nil {
 		return nil, err
 	}
@@ -34,23 +36,31 @@ func (r *runner) load(s *command.Session, source []byte, taken map[string]*libra
 	if err != nil {
 		return nil, err
 	}
-	if lib.name = name; taken[name] != nil {
+	if lib.name = name; c.libraries[name] != nil && !replace {
 		return nil, fmt.Errorf("ERR Library '%s' already exists", name)
 	}
 	program, err := lua.Compile("@user_function", code)
 	if err != nil {
 		return nil, fmt.Errorf("ERR Error compiling function: %w", err)
 	}
+	if err := h.runner.load(s, lib, program); err != nil {
+		return nil, err
+	}
+	return lib, c.add(map[string]*library{name: lib})
+}
+
+// load runs the program that registers the functions of lib.
+func (r *runner) load(s *command.Session, lib *library, program *lua.Program) error {
 	r.begin(s)
 	defer r.end()
 	r.loading = lib
 	if err := r.vm.Load(program, r.loadGlobals); err != nil {
-		return nil, fmt.Errorf("ERR Error registering functions: %s", describe(err))
+		return fmt.Errorf("ERR Error registering functions: %s", describe(err))
 	}
 	if len(lib.functions) == 0 {
-		return nil, errNoFunctions
+		return errNoFunctions
 	}
-	return lib, nil
+	return nil
 }
 
 // registerFunction is redis.register_function.

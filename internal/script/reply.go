@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/riffledb/riffle/internal/lua"
 	"github.com/riffledb/riffle/internal/lua/number"
@@ -108,7 +107,7 @@ func (e *encoder) table(t *lua.Table) error {
 // scalar writes t if it stands for a single value.
 func (e *encoder) scalar(t *lua.Table) (written bool) {
 	if text, ok := t.Field("err").AsString(); ok {
-		e.w.Error(strings.TrimRight(lua.CString(text), "\r\n"))
+		e.w.Error(quotable(text))
 	} else if text, ok := t.Field("ok").AsString(); ok {
 		e.w.Status(lua.CString(text))
 	} else if f, ok := t.Field("double").AsNumber(); ok {

@@ -61,6 +61,9 @@ func (r *runner) end() {
 	if r.watched {
 		r.watchdog.release()
 	}
+	if !r.started.IsZero() {
+		r.session.TookLong()
+	}
 	r.vm.Release()
 	r.job = job{}
 	if cap(r.replies.Buf) > keptBytes {

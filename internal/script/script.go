@@ -25,6 +25,9 @@ const (
 	maxMemory = 1 << 30
 	// maxSource keeps compiling within about the memory that running may take.
 	maxSource = 16 << 20
+	// maxWrites bounds the bytes of a script's writes, which the journal takes
+	// only when it ends.
+	maxWrites = 1 << 30
 )
 
 // A Host holds and runs the scripts and functions of one server. The zero
@@ -49,8 +52,8 @@ func (h *Host) Recreate() (commands []resp.Args) {
 	for _, s := range h.cache.loaded() {
 		commands = append(commands, resp.Args{[]byte("SCRIPT"), []byte("LOAD"), []byte(s.source)})
 	}
-	for _, lib := range h.catalog.sorted() {
-		commands = append(commands, resp.Args{[]byte("FUNCTION"), []byte("LOAD"), []byte(lib.source)})
+	for _, source := range h.Libraries() {
+		commands = append(commands, resp.Args{[]byte("FUNCTION"), []byte("LOAD"), source})
 	}
 	return commands
 }

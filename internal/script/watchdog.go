@@ -2,6 +2,8 @@ package script
 
 import (
 	"errors"
+	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -24,6 +26,7 @@ var (
 		"You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.")
 	errKilled      = errors.New("ERR Script killed by user with SCRIPT KILL...")
 	errStopping    = errors.New("ERR Script stopped because the server is shutting down.")
+	errWrites      = fmt.Errorf("ERR Script stopped because its writes exceed the limit of %d bytes.", maxWrites)
 	errLoadTimeout = errors.New("ERR FUNCTION LOAD timeout")
 )
 
@@ -32,6 +35,7 @@ type pace struct {
 	// started is the time of the first check, some microseconds into the job.
 	// A short job is never checked, and so never reads the clock.
 	started       time.Time
+	yielded       time.Duration // After started, when it last let others run.
 	watched, busy bool
 }
 
@@ -49,10 +53,16 @@ func (r *runner) check() error {
 		r.watched = true
 		r.watchdog.watch(suspect{routine: r.routine, request: r.request, started: r.started, wrote: r.wrote})
 	}
-	r.session.Tx().Yield()
+	if elapsed-r.yielded >= yieldAfter {
+		r.yielded = elapsed
+		r.session.Tx().Yield()
+		runtime.Gosched() // On one core, the loop would otherwise wait for preemption.
+	}
 	switch threshold := engine.Config().BusyReplyThreshold; {
 	case engine.Stopping():
 		return errStopping
+	case r.session.Tx().Unlogged() > maxWrites:
+		return errWrites
 	case r.loading != nil:
 		if elapsed > loadTimeout {
 			return errLoadTimeout
