@@ -146,7 +146,7 @@ func serveCommandGetKeys(s *Session, args resp.Args, w *resp.Writer) error {
 	mark, count := w.Len(), 0
 	for _, spec := range c.Keys {
 		first, end := spec.span(call)
-		if first == end && !c.Is(NoMandatoryKeys) {
+		if first == end && spec.Locate == nil && !c.Is(NoMandatoryKeys) {
 			return errGetKeysArguments
 		}
 		for k := first; k < end; k += spec.Step {
@@ -158,6 +158,9 @@ func serveCommandGetKeys(s *Session, args resp.Args, w *resp.Writer) error {
 				w.Bulk(call[k])
 			}
 		}
+	}
+	if count == 0 && !c.Is(NoMandatoryKeys) {
+		return errGetKeysArguments
 	}
 	w.Insert(mark, func() { w.Array(count) })
 	return nil
@@ -173,7 +176,7 @@ func (c *Command) keyUseIn(call resp.Args, declared KeyUse) KeyUse {
 	case c.fullName == "delex" && !hasStringOption(call[2:], optComparison):
 		return RM | Delete
 	}
-	return declared &^ VariableFlags
+	return declared &^ (VariableFlags | Incomplete)
 }
 
 func hasStringOption(args resp.Args, options stringOption) bool {

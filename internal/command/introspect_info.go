@@ -22,7 +22,7 @@ func applying(traits []trait) (names []string) {
 }
 
 func (c *Command) flagNames() []string {
-	movable := slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Counted })
+	movable := slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Counted || spec.Keyword != "" })
 	return applying([]trait{
 		{"write", c.Is(Write)}, {"readonly", c.Is(ReadOnly)}, {"denyoom", c.Is(DenyOOM)}, {"admin", c.Is(Admin)},
 		{"noscript", c.Is(NoScript)}, {"loading", c.Is(Loading)}, {"stale", c.Is(Stale)},
@@ -49,7 +49,7 @@ func (u KeyUse) names() []string {
 	return applying([]trait{
 		{"RO", u&RO != 0}, {"RW", u&RW != 0}, {"OW", u&OW != 0}, {"RM", u&RM != 0},
 		{"access", u&Access != 0}, {"update", u&Update != 0}, {"insert", u&Insert != 0}, {"delete", u&Delete != 0},
-		{"variable_flags", u&VariableFlags != 0},
+		{"incomplete", u&Incomplete != 0}, {"variable_flags", u&VariableFlags != 0},
 	})
 }
 
@@ -58,7 +58,7 @@ func (u KeyUse) names() []string {
 func (specs KeySpecs) fixedRange() (first, last, step int) {
 	for _, spec := range specs {
 		switch {
-		case spec.Counted:
+		case spec.Counted, spec.Keyword != "":
 		case first == 0:
 			first, last, step = spec.First, spec.Last, spec.Step
 		default:
@@ -105,7 +105,15 @@ func writeKeySpec(w *resp.Writer, spec KeySpec) {
 	w.Map(3)
 	w.BulkString("flags")
 	writeStatusSet(w, spec.Use.names())
-	writeKeySearch(w, "begin_search", "index", []string{"index"}, spec.First)
+	if spec.Keyword == "" {
+		writeKeySearch(w, "begin_search", "index", []string{"index"}, spec.First)
+	} else {
+		startKeySearch(w, "begin_search", "keyword", 2)
+		w.BulkString("keyword")
+		w.BulkString(spec.Keyword)
+		w.BulkString("startfrom")
+		w.Int(spec.First)
+	}
 	if spec.Counted {
 		writeKeySearch(w, "find_keys", "keynum", []string{"keynumidx", "firstkey", "keystep"}, 0, 1, spec.Step)
 		return
@@ -117,13 +125,17 @@ func writeKeySpec(w *resp.Writer, spec KeySpec) {
 	writeKeySearch(w, "find_keys", "range", []string{"lastkey", "keystep", "limit"}, last, spec.Step, 0)
 }
 
-func writeKeySearch(w *resp.Writer, stage, kind string, names []string, values ...int) {
+func startKeySearch(w *resp.Writer, stage, kind string, fields int) {
 	w.BulkString(stage)
 	w.Map(2)
 	w.BulkString("type")
 	w.BulkString(kind)
 	w.BulkString("spec")
-	w.Map(len(names))
+	w.Map(fields)
+}
+
+func writeKeySearch(w *resp.Writer, stage, kind string, names []string, values ...int) {
+	startKeySearch(w, stage, kind, len(names))
 	for i, name := range names {
 		w.BulkString(name)
 		w.Int(values[i])

@@ -17,6 +17,10 @@ type KeySpec struct {
 	Step    int
 	Counted bool
 	Use     KeyUse
+	// Keyword precedes the keys, and clients are told to seek it from First.
+	Keyword string
+	// Locate finds keys that the fields above can only roughly describe.
+	Locate func(args resp.Args) (first, end int)
 }
 
 // KeyUse says what a command does to a key, in the terms of Redis's key specs.
@@ -33,6 +37,7 @@ const (
 	Insert
 	Delete
 	VariableFlags
+	Incomplete
 )
 
 // KeyAt declares a single key.
@@ -55,6 +60,8 @@ func (specs KeySpecs) And(more KeySpecs) KeySpecs { return append(specs, more...
 // span returns the indexes in args between which the keys lie.
 func (spec *KeySpec) span(args resp.Args) (first, end int) {
 	switch {
+	case spec.Locate != nil:
+		return spec.Locate(args)
 	case spec.Counted:
 		first = spec.First + 1
 		n, ok := number.ParseInt(args[spec.First])

@@ -18,7 +18,7 @@ func Groups() []Group {
 		{"set", "Sets", AtSet, setCommands},
 		{"sorted-set", "Sorted sets", AtSortedSet, zsetCommands},
 		{"list", "Lists", AtList, listCommands},
-		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, expireCommands, scanCommands)},
+		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands)},
 		{"hash", "Hashes", AtHash, []Command{hscanCommand}},
 		{"set", "Sets", AtSet, []Command{sscanCommand}},
 		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand}},

@@ -9,10 +9,13 @@ import (
 	"github.com/riffledb/riffle/internal/servertest"
 )
 
+const notInRedis = "Redis lacks it"
+
 // notGenerated says why a command, or every subcommand of one, has no template.
 var notGenerated = map[string]string{
 	"quit":          "ends the connection",
 	"shutdown":      "ends the server",
+	"migrate":       "needs another server; the interop package tests it",
 	"info":          "describes the server",
 	"config":        "the config package compares its settings with Redis's",
 	"client|info":   "describes the connection",
@@ -22,6 +25,8 @@ var notGenerated = map[string]string{
 	"command|list":  "Redis has more commands",
 	"command|info":  "TestDeclarationsMatchRedis compares it",
 	"command|docs":  "the prose is our own",
+	"script|debug":  "Riffle has no debugger",
+	"script|show":   notInRedis,
 }
 
 func TestEveryCommandIsGenerated(t *testing.T) {
@@ -44,6 +49,9 @@ func TestEveryCommandIsGenerated(t *testing.T) {
 func TestDeclarationsMatchRedis(t *testing.T) {
 	c := startServers(t).dial(t, "3")
 	for _, name := range c.riffle.Do("COMMAND", "LIST").Strings() {
+		if notGenerated[name] == notInRedis {
+			continue
+		}
 		got, want := c.send("COMMAND", "INFO", name)
 		if got, want := declaration(got.Items[0]), declaration(want.Items[0]); got != want {
 			t.Errorf("%s:\nRiffle: %s\nRedis:  %s", name, got, want)

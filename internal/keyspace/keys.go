@@ -60,6 +60,11 @@ func (tx *Tx) IdleSeconds(r object.Record) int {
 	return idle
 }
 
+// SetIdleSeconds makes r seem to have been last used that long ago.
+func (tx *Tx) SetIdleSeconds(r object.Record, idle int64) {
+	r.Touch((clockAt(tx.Now()) - object.Clock(min(idle, object.ClockPeriod-2))) % object.ClockPeriod)
+}
+
 // String returns the value of a string, for reading.
 func (tx *Tx) String(key []byte) (value []byte, found bool, err error) {
 	r := tx.Get(key)

@@ -26,12 +26,7 @@ const oracleVersion = "8.8"
 func RedisPath(t testing.TB) string {
 	t.Helper()
 	path, err := findRedis()
-	if err != nil {
-		if os.Getenv("CI") != "" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
-	}
+	need(t, err)
 	return path
 }
 
@@ -39,7 +34,11 @@ func RedisPath(t testing.TB) string {
 // persistence, until the test ends. It returns the server's loopback address.
 func StartRedis(t testing.TB, args ...string) (addr string) {
 	t.Helper()
-	path := RedisPath(t)
+	return start(t, RedisPath(t), args)
+}
+
+func start(t testing.TB, path string, args []string) (addr string) {
+	t.Helper()
 	var err error
 	// Another process may take the chosen port before Redis binds it.
 	for range 3 {
@@ -49,6 +48,25 @@ func StartRedis(t testing.TB, args ...string) (addr string) {
 	}
 	t.Fatal(err)
 	return ""
+}
+
+// StartValkey is like [StartRedis], for the valkey-server on PATH.
+func StartValkey(t testing.TB, args ...string) (addr string) {
+	t.Helper()
+	path, err := exec.LookPath("valkey-server")
+	need(t, err)
+	return start(t, path, args)
+}
+
+// need skips the test if a server was not found, or fails it if CI is set.
+func need(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		if os.Getenv("CI") != "" {
+			t.Fatal(err)
+		}
+		t.Skip(err)
+	}
 }
 
 var findRedis = sync.OnceValues(func() (string, error) {

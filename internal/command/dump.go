@@ -1,0 +1,140 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/rdb"
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/types/element"
+)
+
+var dumpCommands = []Command{
+	{
+		Name: "DUMP", Syntax: "key",
+		Summary: "Return a key's value in a serialized form that Redis and Valkey also restore.",
+		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: serveDump,
+	},
+	{
+		Name: "RESTORE", Syntax: "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
+		Summary: "Create a key from what DUMP returned.",
+		Arity:   -4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM, Categories: AtDangerous, Run: runRestore,
+	},
+	migrateCommand,
+}
+
+var (
+	errBusyKey    = errors.New("BUSYKEY Target key name already exists.")
+	errRestoreTTL = errors.New("ERR Invalid TTL value, must be >= 0")
+	errIdleTime   = errors.New("ERR Invalid IDLETIME value, must be >= 0")
+	errFrequency  = errors.New("ERR Invalid FREQ value, must be >= 0 and <= 255")
+	errFooter     = errors.New("ERR DUMP payload version or checksum are wrong")
+	errBadData    = errors.New("ERR Bad data format")
+)
+
+// longPayload is the number of bytes that take about a millisecond to dump or restore.
+const longPayload = 128 << 10
+
+func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
+	o, err := s.tx.Read(args[1], object.None)
+	if !o.Exists() {
+		w.Null()
+		return err
+	}
+	if len(o.Value()) > longPayload || o.Type() != object.String && element.Len(o) > longPayload/32 {
+		s.tx.Yield()
+	}
+	mark := w.Len()
+	w.Buf = rdb.AppendDump(w.Buf, o, s.config.RDBCompression)
+	size := w.Len() - mark
+	w.Insert(mark, func() { w.Buf = fmt.Appendf(w.Buf, "$%d\r\n", size) })
+	w.Buf = append(w.Buf, "\r\n"...)
+	return nil
+}
+
+type restoreOptions struct {
+	replace, absolute bool
+	// idle is in seconds. A frequency is checked, but matters only to LFU
+	// eviction, so it is otherwise ignored, as Redis does under other policies.
+	idle                  int64
+	hasIdle, hasFrequency bool
+}
+
+func parseRestoreOptions(args resp.Args) (o restoreOptions, err error) {
+	for i := 0; i < len(args) && err == nil; i++ {
+		switch hasOperand := i+1 < len(args); {
+		case is(args[i], "replace"):
+			o.replace = true
+		case is(args[i], "absttl"):
+			o.absolute = true
+		case is(args[i], "idletime") && hasOperand && !o.hasFrequency:
+			i++
+			o.idle, err = parseUpTo(args[i], math.MaxInt64, errIdleTime)
+			o.hasIdle = true
+		case is(args[i], "freq") && hasOperand && !o.hasIdle:
+			i++
+			_, err = parseUpTo(args[i], math.MaxUint8, errFrequency)
+			o.hasFrequency = true
+		default:
+			err = errSyntax
+		}
+	}
+	return o, err
+}
+
+// parseUpTo parses an integer from zero to most.
+func parseUpTo(arg []byte, most int64, outOfRange error) (int64, error) {
+	n, err := parseInt(arg)
+	if n < 0 || n > most {
+		return 0, outOfRange
+	}
+	return n, err
+}
+
+func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	key, payload := args[1], args[3]
+	options, err := parseRestoreOptions(args[4:])
+	if err != nil {
+		return err
+	}
+	if !options.replace && tx.Peek(key).Exists() {
+		return errBusyKey
+	}
+	ttl, err := parseUpTo(args[2], math.MaxInt64, errRestoreTTL)
+	if err != nil {
+		return err
+	}
+	if len(payload) > longPayload {
+		tx.Yield()
+	}
+	o, err := rdb.ParseDump(payload, tx.Scratch)
+	if err != nil {
+		return restoreError(key, err)
+	}
+	w.OK()
+	deadline := object.Deadline(ttl)
+	if ttl != 0 && !options.absolute {
+		deadline += tx.Now()
+	}
+	if ttl != 0 && deadline <= tx.Now() {
+		tx.Delete(key)
+		return nil
+	}
+	if tx.Store(key, o, deadline); options.hasIdle {
+		tx.SetIdleSeconds(tx.Peek(key), options.idle)
+	}
+	return nil
+}
+
+func restoreError(key []byte, err error) error {
+	switch {
+	case errors.Is(err, rdb.ErrFooter):
+		return errFooter
+	case errors.Is(err, rdb.ErrUnsupported):
+		return fmt.Errorf("%w: key %.100q: %w", errBadData, key, err)
+	}
+	return errBadData
+}
