@@ -76,7 +76,7 @@ type lineup struct {
 func (l *lineup) start(data *dataset) {
 	l.stop()
 	l.data = data
-	loader := data.loader(l.options)
+	loader := data.loader(data.scaled(l.options))
 	for _, prog := range l.programs {
 		s, err := startServer(l.options, l.cores, prog, data.settings, loader)
 		l.servers, l.startErrs = append(l.servers, s), append(l.startErrs, err)
@@ -96,7 +96,7 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 	for i, err := range l.startErrs {
 		r.outcomes[i].err = err
 	}
-	measure := r.workload.prepare(l.options)
+	measure := r.workload.prepare(r.data.scaled(l.options))
 	runtime.GC() // Now, rather than in the middle of a round.
 	l.round(r, measure, 0)
 	if r.isGauge() {

@@ -64,6 +64,7 @@ func score(rank int) string { return strconv.Itoa(1_700_000_000 + rank) }
 type dataset struct {
 	settings []string // Server arguments.
 	size     int      // Items that one call of add stores, if more than one.
+	scale    int      // How many times -items it holds, if more than once.
 	add      command  // Nil leaves the server empty.
 	lookup   string   // The command that finds an item in largeKey, if the items are there.
 }
@@ -81,6 +82,8 @@ var (
 	empty      = &dataset{}
 	plainKeys  = &dataset{add: set}
 	expiring   = &dataset{add: setEx}
+	manyKeys   = &dataset{scale: 3, add: set}
+	hugeHash   = &dataset{scale: 2, lookup: largeHash.lookup, add: largeHash.add}
 	largeSet   = &dataset{lookup: "SISMEMBER", add: addMember("1")}
 	loggedKeys = &dataset{
 		// A rewrite would land in some servers' rounds and not in others'.
@@ -120,6 +123,13 @@ func collections(name string, size int, element func(g *generator, item int) []s
 		}
 		g.send(args...).expect(strconv.Itoa(size))
 	}}
+}
+
+// scaled returns the options with the number of items that the data set holds.
+func (d *dataset) scaled(o *options) *options {
+	scaled := *o
+	scaled.items *= max(1, d.scale)
+	return &scaled
 }
 
 // loader returns the requests that store the data set.

@@ -53,7 +53,7 @@ func parseOptions(args []string) (*options, error) {
 		o.rows, err = regexp.Compile(s)
 		return err
 	})
-	flags.BoolVar(&o.extras, "extras", false, "include the Extra group, which -rows Extra selects too")
+	flags.BoolVar(&o.extras, "extras", false, "include the Extra and Stress groups, which naming them in -rows selects too")
 	flags.BoolVar(&o.list, "list", false, "print the selected rows instead of running them")
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")
 	flags.DurationVar(&o.roundLength, "length", 200*time.Millisecond, "length of a round")

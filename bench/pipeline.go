@@ -68,10 +68,7 @@ type sweep struct {
 func (w sweep) prepare(o *options) probe {
 	t := newGenerator(o, newRandom().Perm(o.items)).record(w.command, w.depth, o.multi)
 	return func(s *server) (sample, error) {
-		if _, err := s.do("FLUSHALL", "SYNC"); err != nil {
-			return sample{}, err
-		}
-		if err := s.load(); err != nil {
+		if err := s.reload(); err != nil {
 			return sample{}, err
 		}
 		return timeTraffic(s, o.connections, func(p *pool, sent *traffic) error {

@@ -88,14 +88,17 @@ func (p process) settledCPUTime() (time.Duration, error) {
 	return previous, err
 }
 
-func (p process) residentBytes() (int, error) {
+func (p process) residentBytes() (int, error) { return p.memory("Rss") }
+
+// memory returns one of the kernel's totals, in bytes.
+func (p process) memory(total string) (int, error) {
 	// Unlike statm, this file is exact: the kernel walks the page tables for it.
 	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p))
 	if err != nil {
 		return 0, err
 	}
-	_, rss, _ := strings.Cut(string(rollup), "\nRss:")
+	_, rest, _ := strings.Cut(string(rollup), "\n"+total+":")
 	var kib int
-	_, err = fmt.Sscan(rss, &kib)
+	_, err = fmt.Sscan(rest, &kib)
 	return kib << 10, err
 }

@@ -22,12 +22,18 @@ const (
 	itemBytes
 	totalBytes
 	coreShare
+	waitTime // In seconds of the wall clock.
+	growth   // A multiple of the size before.
 )
 
 func (u unit) format(figure float64) string {
 	switch u {
 	case wholeSearches:
 		return milliseconds(1/figure) + " ms"
+	case waitTime:
+		return milliseconds(figure) + " ms"
+	case growth:
+		return formatRatio(figure)
 	case itemBytes:
 		return fmt.Sprintf("%.1f B", figure)
 	case totalBytes:
@@ -41,9 +47,11 @@ func (u unit) format(figure float64) string {
 	return threeDigits(figure/1e3) + "k"
 }
 
+func (u unit) isRate() bool { return u == operations || u == wholeSearches }
+
 // advantage says how many times better figure a is than figure b.
 func (u unit) advantage(a, b float64) float64 {
-	if u == operations || u == wholeSearches {
+	if u.isRate() {
 		return a / b
 	}
 	return b / a
@@ -162,7 +170,7 @@ func (m *markdown) figures(columns []string, results []*result) {
 }
 
 func (m *markdown) wallClock(columns []string, results []*result) {
-	timed := slices.DeleteFunc(slices.Clone(results), (*result).isGauge)
+	timed := slices.DeleteFunc(slices.Clone(results), func(r *result) bool { return !r.unit.isRate() })
 	if len(timed) > 0 {
 		m.table("The same by the wall clock, with the round trip of a request in ms (p50 / p99 / p99.9).", columns...)
 	}

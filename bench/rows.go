@@ -23,8 +23,8 @@ type row struct {
 
 func (r row) String() string { return r.group + "/" + r.name }
 
-// extraGroup runs only when asked for.
-const extraGroup = "Extra"
+// These groups run only when asked for.
+const extraGroup, stressGroup = "Extra", "Stress"
 
 var allRows = slices.Concat(
 	group("Unpipelined",
@@ -66,6 +66,7 @@ var allRows = slices.Concat(
 	),
 	group("Logged",
 		row{name: "SET x32, `appendonly yes`", data: loggedKeys, workload: pipeline{command: set, depth: 32}},
+		row{name: "GET x32, `appendonly yes`", data: loggedKeys, apart: true, workload: pipeline{command: get, depth: 32, mayMiss: true}},
 	),
 	group("Memory",
 		row{name: "per string key", data: plainKeys, unit: itemBytes, workload: gauge(bytesPerItem)},
@@ -77,6 +78,7 @@ var allRows = slices.Concat(
 		row{name: "resident memory", data: empty, unit: totalBytes, apart: true, workload: gauge(residentAtRest)},
 		row{name: "CPU", data: empty, unit: coreShare, apart: true, workload: gauge(shareOfCore)},
 	),
+	persistenceRows,
 	group(extraGroup,
 		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
 		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},
@@ -101,9 +103,9 @@ func group(name string, rows ...row) []row {
 }
 
 func selectRows(o *options) ([]row, error) {
-	extras := o.extras || strings.Contains(o.rows.String(), extraGroup)
 	rows := slices.DeleteFunc(slices.Clone(allRows), func(r row) bool {
-		return !o.rows.MatchString(r.String()) || r.group == extraGroup && !extras
+		optional := r.group == extraGroup || r.group == stressGroup
+		return !o.rows.MatchString(r.String()) || optional && !o.extras && !strings.Contains(o.rows.String(), r.group)
 	})
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("no row matches %q: see -list -extras", o.rows)
@@ -125,8 +127,10 @@ func (r row) turn() int {
 	switch {
 	case r.isGauge():
 		return 0
+	case r.unit == growth:
+		return 1
 	case r.spoils:
-		return 2
+		return 3
 	}
-	return 1
+	return 2
 }

@@ -21,7 +21,11 @@ type server struct {
 	resp3  bool
 	pool   *pool // The connections last used, if they are in good order.
 	loader tape
-	stop   func()
+
+	// launch starts the process, or starts it again, and waits until it serves.
+	launch func() error
+	kill   func()
+	dir    string
 
 	emptyResidentBytes int
 }
@@ -37,27 +41,15 @@ func startServer(o *options, c cores, prog program, settings []string, loader ta
 		return nil, err
 	}
 	args := []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "no"}
-	cmd := exec.Command(prog.path, append(args, settings...)...)
 	var output bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
-	if err := c.start(cmd); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // The output says more than the exit status.
-		close(exited)
-	}()
-
-	s := &server{process: process(cmd.Process.Pid), resp3: o.resp3, loader: loader}
+	s := &server{resp3: o.resp3, loader: loader, dir: dir, kill: func() {}}
 	s.port, _ = strconv.Atoi(port)
-	s.stop = func() {
-		s.hangUp()
-		_ = cmd.Process.Kill() // It may have exited already.
-		<-exited
-		os.RemoveAll(dir)
+	s.launch = func() error {
+		cmd := exec.Command(prog.path, append(args, settings...)...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+		return s.run(c, cmd)
 	}
-	err = s.awaitReady(exited)
+	err = s.launch()
 	if err == nil {
 		s.emptyResidentBytes, err = s.residentBytes()
 	}
@@ -74,6 +66,29 @@ func startServer(o *options, c cores, prog program, settings []string, loader ta
 	return s, nil
 }
 
+func (s *server) run(c cores, cmd *exec.Cmd) error {
+	if err := c.start(cmd); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // The output says more than the exit status.
+		close(exited)
+	}()
+	s.process = process(cmd.Process.Pid)
+	s.kill = func() {
+		s.hangUp()
+		_ = cmd.Process.Kill() // It may have exited already.
+		<-exited
+	}
+	return s.awaitReady(exited)
+}
+
+func (s *server) stop() {
+	s.kill()
+	os.RemoveAll(s.dir)
+}
+
 var errExited = errors.New("exited at start-up")
 
 func (s *server) awaitReady(exited <-chan struct{}) error {
@@ -81,12 +96,15 @@ func (s *server) awaitReady(exited <-chan struct{}) error {
 		select {
 		case <-exited:
 			return errExited
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(5 * time.Millisecond):
 		}
-		info, err := s.do("INFO", "server")
+		info, err := s.do("INFO", "server", "persistence")
 		// The data on this port will be overwritten, so be sure whose it is.
 		if err == nil && !bytes.Contains(info, fmt.Appendf(nil, "process_id:%d\r\n", s.process)) {
 			return fmt.Errorf("INFO on port %d does not name process %d", s.port, s.process)
+		}
+		if err == nil && bytes.Contains(info, []byte("\nloading:1")) {
+			continue
 		}
 		if err == nil || time.Since(start) > patience {
 			return err
@@ -101,6 +119,13 @@ func (s *server) load() error {
 		return err
 	}
 	return new(traffic).play(p, s.loader.once())
+}
+
+func (s *server) reload() error {
+	if _, err := s.do("FLUSHALL", "SYNC"); err != nil {
+		return err
+	}
+	return s.load()
 }
 
 // connect returns a pool of n connections that the server has accepted.
