@@ -65,10 +65,10 @@ func (spec *KeySpec) span(args resp.Args) (first, end int) {
 	case spec.Counted:
 		first = spec.First + 1
 		n, ok := number.ParseInt(args[spec.First])
-		if !ok || n < 0 || n > int64((len(args)-first)/spec.Step) {
+		if !ok || n < 0 || n > int64((len(args)-first+spec.Step-1)/spec.Step) {
 			return first, first
 		}
-		return first, first + int(n)*spec.Step
+		return first, min(first+int(n)*spec.Step, len(args)) // The last key may lack its value.
 	case spec.Last < 0:
 		return spec.First, len(args) + spec.Last + 1
 	}
