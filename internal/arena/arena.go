@@ -12,6 +12,7 @@ type Arena struct {
 	heap *Heap
 	// unpublished is the change in used bytes that the heap has not been told of.
 	unpublished int64
+	refills     uint8 // Wraps around.
 	spare       [classCount]freeList
 }
 
@@ -44,7 +45,7 @@ func (a *Arena) Alloc(size int) Ref {
 		class := classOf(size)
 		spare := &a.spare[class]
 		if spare.length == 0 {
-			a.heap.refill(class, spare)
+			a.refill(class)
 		}
 		r, size = spare.pop(), int(classes[class].size)
 	}
@@ -53,6 +54,15 @@ func (a *Arena) Alloc(size int) Ref {
 		fill(r.Bytes(size), freshByte)
 	}
 	return r
+}
+
+// refill gets more spare blocks. Now and then it first hands back all the others:
+// each pins a slab, and growing values leave some in every class that they pass.
+func (a *Arena) refill(class uint8) {
+	if a.refills++; a.refills == 0 {
+		a.Trim()
+	}
+	a.heap.refill(class, &a.spare[class])
 }
 
 // Clone returns a new block with the size and contents of the one at r.

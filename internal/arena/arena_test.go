@@ -75,7 +75,7 @@ func TestFit(t *testing.T) {
 			allowed = max(allowed, pageSize)
 		}
 		fit := Fit(size)
-		if fit < size || fit > size+allowed || fit%(1<<AlignBits) != 0 || Fit(fit) != fit {
+		if fit < size || fit > size+allowed || Fit(fit) != fit {
 			t.Fatalf("Fit(%d) = %d, and Fit of that is %d", size, fit, Fit(fit))
 		}
 	})
@@ -103,7 +103,7 @@ func TestBlocksAgainstModel(t *testing.T) {
 				a, size := anyArena.Draw(t, "arena"), sizes.Draw(t, "size")
 				for range rapid.IntRange(1, min(2000, 1+100_000/(size+1))).Draw(t, "count") {
 					m := allocMarked(a, size, byte(len(live)))
-					if m.Ref == 0 || m.Ref%(1<<AlignBits) != 0 || m.Size() != Fit(size) || !m.Mapped() {
+					if m.Ref == 0 || m.Size() != Fit(size) || !m.Mapped() {
 						t.Fatalf("Alloc(%d) = %#x, of size %d", size, m.Ref, m.Size())
 					}
 					live = append(live, m)
@@ -189,6 +189,7 @@ func TestReleaseSparesLiveBlocks(t *testing.T) {
 	if pool.idle != 0 {
 		t.Errorf("%d pages are still idle", pool.idle)
 	}
+	Purge()
 	for _, m := range kept {
 		if !m.intact() {
 			t.Errorf("block %#x was discarded", m.Ref)

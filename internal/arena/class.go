@@ -2,15 +2,15 @@ package arena
 
 import "math/bits"
 
-// Block sizes rise in steps of four bytes up to tinyMax, and then in sixteen
-// steps per doubling, so rounding wastes 3% on average. Blocks up to slabMax
-// share slabs; a larger block is a run of pages, and has class 0.
+// Every size up to tinyMax has a class. Larger ones rise in sixteen steps per
+// doubling, so rounding wastes 3% on average. Blocks up to slabMax share slabs;
+// a larger block is a run of pages, and has class 0. Blocks are not aligned.
 const (
 	minBlock   = 8 // Room for the link of a free list.
 	tinyMax    = 128
 	slabMax    = 32 << 10
 	stepBits   = 4
-	classCount = tinyMax/4 + 8<<stepBits + 1
+	classCount = tinyMax - minBlock + 8<<stepBits + 2
 )
 
 type sizeClass struct {
@@ -24,7 +24,7 @@ var classes = makeClasses()
 
 func makeClasses() (all [classCount]sizeClass) {
 	for size := minBlock; size <= slabMax; size = Fit(size + 1) {
-		pages := max(2, pagesFor(4*size))
+		pages := max(2, pagesFor(2*size))
 		for pages*pageSize%size > pages*pageSize/64 {
 			pages++
 		}
@@ -41,11 +41,11 @@ func makeClasses() (all [classCount]sizeClass) {
 // classOf returns the class for a request of at most slabMax bytes.
 func classOf(size int) uint8 {
 	if size <= tinyMax {
-		return uint8((max(size, minBlock) + 3) / 4)
+		return uint8(max(size, minBlock) - minBlock + 1)
 	}
 	step := stepOf(size)
 	doublings, steps := step-stepOf(tinyMax+1), (size-1)>>step+1-1<<stepBits
-	return uint8(tinyMax/4 + doublings<<stepBits + steps)
+	return uint8(tinyMax - minBlock + 1 + doublings<<stepBits + steps)
 }
 
 // stepOf returns the logarithm of the gap between block sizes near size.
@@ -53,7 +53,7 @@ func stepOf(size int) int { return bits.Len(uint(size-1)) - 1 - stepBits }
 
 // Fit returns the size of the block that a request for size bytes gets.
 func Fit(size int) int {
-	step := AlignBits
+	step := 0
 	if size > slabMax {
 		step = max(stepOf(size), pageBits)
 	} else if size > tinyMax {

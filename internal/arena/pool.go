@@ -3,7 +3,6 @@ package arena
 import (
 	"fmt"
 	"math/bits"
-	"os"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -156,53 +155,6 @@ func (pp *pagePool) grow(length int) {
 	pp.mapped.Store(uint64(to))
 	first := max(pageOf(Ref(from)), 1)
 	pp.merge(first, int(pageOf(Ref(to))-first))
-}
-
-// Release returns idle pages to the system, once they are enough to matter:
-// a page that is about to be reused would only be faulted in again.
-func Release() {
-	pool.mu.Lock()
-	idle, inUse := pool.idle, pool.inUse
-	pool.mu.Unlock()
-	if idle <= max(inUse/32, pagesFor(1<<20)) {
-		return
-	}
-	// Releasing any part of a huge page breaks it up, and slows every access to
-	// the rest. While little is idle, that must at least gain half of it.
-	const stride = hugePage / pageSize
-	atLeast := stride / 2
-	if idle > inUse/8 {
-		atLeast = 1
-	}
-	for p := page(0); p.ref().Mapped(); p += stride {
-		pool.release(p, p+stride, atLeast)
-	}
-}
-
-// release returns the idle pages from..to, if there are at least that many.
-func (pp *pagePool) release(from, to page, atLeast int) {
-	pp.mu.Lock()
-	defer pp.mu.Unlock()
-	for p := from; p < to; p++ {
-		if p.info().idle {
-			atLeast--
-		}
-	}
-	if atLeast > 0 {
-		return
-	}
-	for p := from; p < to; p++ {
-		first := p
-		for ; p < to && p.info().idle; p++ {
-			p.info().idle = false
-			pp.idle--
-		}
-		// The system's pages may be larger than ours.
-		unit := os.Getpagesize()
-		if start, end := roundUp(int(first.ref()), unit), int(p.ref())/unit*unit; start < end {
-			discard(Ref(start).Bytes(end - start))
-		}
-	}
 }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -19,10 +19,8 @@ package arena
 import "unsafe"
 
 const (
-	// RefBits is the number of bits that a Ref can occupy.
-	RefBits = 42
-	// AlignBits is the number of low bits that are zero in the Ref of a block.
-	AlignBits = 2
+	// RefBits is the number of bits that a Ref can occupy: a terabyte's worth.
+	RefBits = 40
 	// CacheLine is the distance between useful prefetches.
 	CacheLine = 64
 )

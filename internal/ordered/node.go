@@ -15,7 +15,7 @@ const (
 )
 
 // A uint40 is wide enough for the address of a block, and so for a count of blocks.
-type uint40 [(arena.RefBits - arena.AlignBits) / 8]byte
+type uint40 [arena.RefBits / 8]byte
 
 func (u *uint40) get() uint64 { return uint64(binary.LittleEndian.Uint32(u[:])) | uint64(u[4])<<32 }
 
@@ -24,8 +24,8 @@ func (u *uint40) set(n uint64) {
 	u[4] = byte(n >> 32)
 }
 
-func (u *uint40) ref() arena.Ref     { return arena.Ref(u.get() << arena.AlignBits) }
-func (u *uint40) setRef(r arena.Ref) { u.set(uint64(r) >> arena.AlignBits) }
+func (u *uint40) ref() arena.Ref     { return arena.Ref(u.get()) }
+func (u *uint40) setRef(r arena.Ref) { u.set(uint64(r)) }
 
 // An element is an item of a leaf. Its fields are bytes so that it has no padding.
 type element struct {

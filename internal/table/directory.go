@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math"
+	"math/rand/v2"
 	"sort"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -8,11 +10,16 @@ import (
 
 const (
 	// A segment that needs room splits if it has splitAt entries. Two merge if
-	// they have at most mergeAt between them.
-	splitAt = 640
-	mergeAt = splitAt / 2
-	// usualMaxSlots bounds the length of a segment that was free to split.
-	usualMaxSlots = 1024
+	// they have at most mergeAt between them. Each segment of a large table is
+	// thus a run of pages, which leaves no hole in a slab when it is outgrown,
+	// and yet is rebuilt in some tens of microseconds.
+	splitAt = 12_000
+	mergeAt = splitAt / 3
+	// Chance never puts an entry crowdedAt slots from its home. Copying what a scan
+	// returns does, since it fills the table from one end. The segment then splits early.
+	crowdedAt = 96
+	// minPerElement is the fewest entries that justify an element of the directory.
+	minPerElement = 16
 )
 
 func (t *Table) indexOf(pos Position) int { return int(pos >> ((PositionBits - t.depth) & 63)) }
@@ -43,6 +50,7 @@ func (t *Table) install(first int, seg segment) (end int) {
 	for i := first; i < end; i++ {
 		*t.segmentAt(i) = seg
 	}
+	t.longest = max(t.longest, uint16(min(len(seg.slots()), math.MaxUint16)))
 	return end
 }
 
@@ -62,15 +70,24 @@ func (t *Table) makeRoom(a *arena.Arena, h Hasher, pos Position) {
 		t.only = buildSegment(a, 0, nil, 0)
 		return
 	}
-	// Names that collide would double the directory again and again without
-	// being parted. Their segment grows instead.
-	mayDeepen := t.depth < maxDepth && t.count>>t.depth >= splitAt/8
-	if old.count >= splitAt && (old.depth < t.depth || mayDeepen) {
+	crowdedAtEnd := old.count < old.homes/2
+	if (old.count >= splitAt || crowdedAtEnd) && t.maySplit(pos) {
 		t.split(a, h, pos)
 		return
 	}
-	t.rebuild(a, pos, int(old.homes+old.homes/8+1))
+	t.rebuild(a, pos, grown(int(old.homes)))
 }
+
+// maySplit is false where names that collide would double the directory again
+// and again without being parted. Their segment grows instead.
+func (t *Table) maySplit(pos Position) bool {
+	return t.owner(pos).depth < t.depth || t.depth < maxDepth && t.count>>t.depth >= 2*minPerElement
+}
+
+// grown returns a length that is about a quarter more. Segments fill at the
+// same rate; were their steps equal too, all would move at one moment, and
+// leave more memory behind than new entries can take up.
+func grown(homes int) int { return homes + homes/8 + rand.IntN(homes/5+1) + 1 }
 
 func (t *Table) rebuild(a *arena.Arena, pos Position, atLeast int) {
 	first, _ := t.spanOf(t.indexOf(pos))
@@ -115,10 +132,11 @@ func (t *Table) merge(a *arena.Arena, h Hasher, pos Position) bool {
 	if low.depth != high.depth || low.count+high.count > mergeAt {
 		return false
 	}
-	var room [mergeAt]slot
-	slots := append(append(room[:0], low.squeeze()...), high.squeeze()...)
+	room := a.Alloc(mergeAt * slotSize)
+	slots := append(append(arena.SliceAt[slot](room, mergeAt)[:0], low.squeeze()...), high.squeeze()...)
 	moveWindow(h, slots, low.depth, low.depth-1)
 	t.install(first, buildSegment(a, low.depth-1, slots, 0))
+	a.Free(room)
 	a.Free(low.block())
 	a.Free(high.block())
 	if low.depth == t.depth {

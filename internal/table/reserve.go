@@ -3,8 +3,8 @@ package table
 import "github.com/riffledb/riffle/internal/arena"
 
 // Reserve gives an empty table the shape for n entries, which the caller must
-// go on to insert. A table that grows by itself counts on positions being
-// spread evenly at all times, so filling one in position order is quadratic.
+// go on to insert. Filled in position order, a table that grows by itself
+// ends up with small segments.
 func (t *Table) Reserve(a *arena.Arena, n int) {
 	t.Free(a)
 	for n>>t.depth >= splitAt && t.depth < maxDepth {

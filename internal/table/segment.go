@@ -16,31 +16,27 @@ type fragment uint64
 
 const (
 	slotSize     = 8
-	addressBits  = arena.RefBits - arena.AlignBits
+	addressBits  = arena.RefBits
 	fragmentBits = 64 - addressBits
 	fragmentMask = 1<<fragmentBits - 1
 	vacant       = ^slot(0)
 )
 
-func makeSlot(f fragment, e entry.Entry) slot {
-	return slot(f)<<addressBits | slot(e)>>arena.AlignBits
-}
+func makeSlot(f fragment, e entry.Entry) slot { return slot(f)<<addressBits | slot(e) }
 
 func slotAt(at arena.Ref) slot       { return *arena.At[slot](at) }
 func (s slot) fragment() fragment    { return fragment(s >> addressBits) }
 func (s slot) holds(f fragment) bool { return s.fragment() == f && s != vacant }
-func (s slot) entry() entry.Entry {
-	return entry.Entry(s << fragmentBits >> (fragmentBits - arena.AlignBits))
-}
+func (s slot) entry() entry.Entry    { return entry.Entry(s << fragmentBits >> fragmentBits) }
 
 // windowOf returns how many leading bits of a position the fragments skip in
 // a segment of the given depth. All its entries share the first depth bits,
-// so the window follows the depth; but it moves only every eighth level,
+// so the window follows the depth; but it moves only every fourth level,
 // because moving it means reading and hashing every name.
-func windowOf(depth uint8) uint8 { return depth &^ 7 }
+func windowOf(depth uint8) uint8 { return depth &^ 3 }
 
 // maxDepth is the last depth whose window lies within a position.
-const maxDepth = PositionBits - fragmentBits + 7
+const maxDepth = PositionBits - fragmentBits + 3
 
 // A segment holds the entries whose positions begin with the same depth bits.
 //
@@ -65,9 +61,9 @@ const (
 )
 
 // buildSegment returns a segment with the given sorted slots and room for
-// about a fifth more.
+// about a tenth more.
 func buildSegment(a *arena.Arena, depth uint8, sorted []slot, atLeast int) segment {
-	homes := max(len(sorted)*25/18+2, atLeast)
+	homes := max(len(sorted)*5/4+2, atLeast)
 	for ; ; homes += homes/8 + 1 {
 		seg := segment{depth: depth, spill: uint8(min(probeWidth+homes/16, maxSpill)), count: uint32(len(sorted))}
 		size := arena.Fit((homes + int(seg.spill)) * slotSize)
@@ -133,7 +129,7 @@ func fragmentAt(depth uint8, pos Position) fragment {
 
 // homeOf returns the first slot that may hold f.
 func (seg *segment) homeOf(f fragment) int {
-	unshared := f << (seg.depth & 7) & fragmentMask
+	unshared := f << (seg.depth & 3) & fragmentMask
 	return int(uint64(unshared) * uint64(seg.homes) >> fragmentBits)
 }
 
@@ -191,23 +187,24 @@ func (seg *segment) locate(pos Position, e entry.Entry) arena.Ref {
 	return at
 }
 
-// insert adds e and reports true, unless the segment has no room for it.
-func (seg *segment) insert(h Hasher, pos Position, e entry.Entry) bool {
+// insert adds e, unless the segment has no room, and says how far from its home.
+func (seg *segment) insert(h Hasher, pos Position, e entry.Entry) (distance int, ok bool) {
 	if seg.full() {
-		return false
+		return 0, false
 	}
-	slots := seg.slots()[seg.seekPosition(h, pos):]
+	f, at := seg.fragmentOf(pos), seg.seekPosition(h, pos)
+	slots := seg.slots()[at:]
 	gap := 0
 	for slots[gap] != vacant {
 		gap++
 	}
 	if gap == len(slots)-1 {
-		return false
+		return 0, false
 	}
 	copy(slots[1:], slots[:gap])
-	slots[0] = makeSlot(seg.fragmentOf(pos), e)
+	slots[0] = makeSlot(f, e)
 	seg.count++
-	return true
+	return at - seg.homeOf(f), true
 }
 
 // remove takes out e, and moves the entries it displaced back towards their homes.

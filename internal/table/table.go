@@ -2,12 +2,12 @@
 // of their hashes.
 //
 // The top bits of a position index a directory of segments. A segment is a
-// small sorted array with gaps, in which every entry sits at, or shortly
+// sorted array with gaps, in which every entry sits at, or shortly
 // after, the slot that its position points to. That one order gives:
 //
 //   - scans that meet each entry once, however the table changes between pages;
 //   - no pause to rehash, since segments grow, split and merge one at a time;
-//   - little waste, since a segment can have any length and so grows by a fifth.
+//   - little waste, since a segment can have any length and so grows in small steps.
 //
 // The table holds addresses. Its user allocates and frees the entries.
 package table
@@ -28,6 +28,7 @@ type Table struct {
 	only      segment
 	count     int
 	deepest   uint32 // Segments whose depth is the directory's.
+	longest   uint16 // The most slots that a segment has had at this depth.
 	depth     uint8
 }
 
@@ -51,10 +52,13 @@ func (t *Table) Find(pos Position, name []byte) entry.Entry {
 
 // Insert adds e, whose name has position pos and is not in the table.
 func (t *Table) Insert(a *arena.Arena, h Hasher, pos Position, e entry.Entry) {
-	for !t.owner(pos).insert(h, pos, e) {
+	distance, ok := t.owner(pos).insert(h, pos, e)
+	for ; !ok; distance, ok = t.owner(pos).insert(h, pos, e) {
 		t.makeRoom(a, h, pos)
 	}
-	t.count++
+	if t.count++; distance > crowdedAt && t.maySplit(pos) {
+		t.split(a, h, pos)
+	}
 }
 
 // Replace puts e in the place of old, which has the same name.
@@ -85,7 +89,7 @@ func (t *Table) Random() entry.Entry {
 		slots := seg.slots()
 		choices := len(slots)
 		if t.depth > 0 {
-			choices = max(choices, usualMaxSlots) // As if all segments were equally long.
+			choices = max(choices, int(t.longest)) // As if all segments were equally long.
 		}
 		if j := rand.IntN(choices); j < len(slots) && slots[j] != vacant {
 			return slots[j].entry()

@@ -155,7 +155,7 @@ func TestAgainstModel(t *testing.T) {
 	})
 }
 
-// The table grows past depth 8, where fragments change, and shrinks again.
+// The table grows past depth 4, where fragments change, and shrinks again.
 func TestScanMeetsEachEntryOnceWhileResizing(t *testing.T) {
 	const stable, peak, stride = 2000, 300_000, 4000
 	f := newFixture(t, 1)
@@ -175,7 +175,7 @@ func TestScanMeetsEachEntryOnceWhileResizing(t *testing.T) {
 		each(id, id+stride, f.put)
 		advance(f.Len() / 200)
 	}
-	if f.check(); f.depth <= 8 {
+	if f.check(); f.depth <= 4 {
 		t.Fatalf("the table reached only depth %d", f.depth)
 	}
 	if perEntry := f.Overhead() / f.Len(); perEntry > 12 {
@@ -185,7 +185,7 @@ func TestScanMeetsEachEntryOnceWhileResizing(t *testing.T) {
 		each(id, id+stride, f.delete)
 		advance(f.Len() / 200)
 	}
-	if f.check(); f.depth > 6 || cursor == End {
+	if f.check(); f.depth > 1 || cursor == End {
 		t.Fatalf("the table is still %d deep, or the scan ended early", f.depth)
 	}
 	advance(stable)
@@ -237,8 +237,55 @@ func TestCrowdedPositions(t *testing.T) {
 	}
 }
 
+func TestFillingInScanOrderLeavesNoLongRuns(t *testing.T) {
+	source, f := newFixture(t, 1), newFixture(t, 1)
+	each(0, 100_000, source.put)
+	for _, id := range source.sorted() {
+		f.put(id)
+	}
+	f.check()
+	distances := 0
+	for seg := range f.segments {
+		for i, s := range seg.slots() {
+			if s != vacant {
+				distances += i - seg.homeOf(s.fragment())
+			}
+		}
+	}
+	if distance, size := distances/f.Len(), f.Overhead()/f.Len(); distance > 4 || size > 16 {
+		t.Errorf("an entry is %d slots from home on average, and takes %d bytes of table", distance, size)
+	}
+}
+
+func BenchmarkInsert(b *testing.B) {
+	const size = 1 << 20
+	a := arenatest.New(b)
+	entries := make([]entry.Entry, size)
+	for i := range entries {
+		entries[i], _ = entry.New(a, strconv.AppendInt(nil, int64(i), 10), 0)
+		defer a.Free(arena.Ref(entries[i]))
+	}
+	fill := func(t *Table) {
+		for _, e := range entries {
+			t.Insert(a, 1, Hasher(1).Position(e.Name()), e)
+		}
+	}
+	for _, order := range []string{"any order", "scan order"} {
+		var t Table
+		b.Run(order, func(b *testing.B) {
+			for b.Loop() {
+				t.Free(a)
+				fill(&t)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/entry")
+		})
+		entries = slices.Collect(t.All)
+		t.Free(a)
+	}
+}
+
 func TestRandomIsEven(t *testing.T) {
-	for _, size := range []int{1, 7, 1400, 2900} {
+	for _, size := range []int{1, 7, 1400, splitAt * 3 / 2} {
 		f := newFixture(t, 1)
 		each(0, size, f.put)
 		for _, id := range f.sorted()[:size/3] { // Leave the segments unlike each other.
@@ -246,7 +293,7 @@ func TestRandomIsEven(t *testing.T) {
 				f.delete(id)
 			}
 		}
-		const mean = 200
+		const mean = 50
 		hits := map[entry.Entry]float64{}
 		for range mean * f.Len() {
 			hits[f.Random()]++

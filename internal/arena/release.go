@@ -1,0 +1,79 @@
+package arena
+
+import "os"
+
+const pagesPerHugePage = hugePage / pageSize
+
+// Release returns idle pages to the system, once they are enough to matter:
+// a page that is about to be reused would only be faulted in again.
+func Release() {
+	pool.mu.Lock()
+	idle, inUse := pool.idle, pool.inUse
+	pool.mu.Unlock()
+	if idle <= max(inUse/32, pagesFor(1<<20)) {
+		return
+	}
+	// Releasing any part of a huge page breaks it up, and slows every access to
+	// the rest. While little is idle, that must at least gain half of it.
+	if idle > inUse/8 {
+		pool.releaseEach(1)
+	} else {
+		pool.releaseEach(pagesPerHugePage / 2)
+	}
+}
+
+// Purge returns every unused page to the system, whatever that does to huge pages.
+func Purge() {
+	pool.idleTail()
+	pool.releaseEach(1)
+}
+
+// idleTail marks the pages that are resident only because they lie in the last
+// huge page that is in use.
+func (pp *pagePool) idleTail() {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	end := pageOf(Ref(pp.mapped.Load()))
+	if end == 0 || !(end - 1).info().vacant {
+		return
+	}
+	for p := (end - 1).info().start; p%pagesPerHugePage != 0; p++ {
+		if !p.info().idle {
+			p.info().idle = true
+			pp.idle++
+		}
+	}
+}
+
+// releaseEach releases from each huge page that has at least so many idle pages.
+func (pp *pagePool) releaseEach(atLeast int) {
+	for p := page(0); p.ref().Mapped(); p += pagesPerHugePage {
+		pp.release(p, p+pagesPerHugePage, atLeast)
+	}
+}
+
+// release returns the idle pages from..to, if there are at least that many.
+func (pp *pagePool) release(from, to page, atLeast int) {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	for p := from; p < to; p++ {
+		if p.info().idle {
+			atLeast--
+		}
+	}
+	if atLeast > 0 {
+		return
+	}
+	for p := from; p < to; p++ {
+		first := p
+		for ; p < to && p.info().idle; p++ {
+			p.info().idle = false
+			pp.idle--
+		}
+		// The system's pages may be larger than ours.
+		unit := os.Getpagesize()
+		if start, end := roundUp(int(first.ref()), unit), int(p.ref())/unit*unit; start < end {
+			discard(Ref(start).Bytes(end - start))
+		}
+	}
+}
