@@ -94,6 +94,9 @@ const (
 	Stepwise
 	// Roaming commands may touch keys that they did not declare.
 	Roaming
+	// Undoable lets a command with a Serve handler into an atomic batch. It must
+	// change nothing but through the transaction, and tell others only by Announce.
+	Undoable
 )
 
 // Categories is a set of ACL categories.

@@ -15,15 +15,15 @@ const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 var connectionCommands = []Command{
 	{
 		Name: "PING", Syntax: "[message]", Summary: "Answer PONG, or the message.",
-		Arity: -1, Flags: Fast, Serve: servePing,
+		Arity: -1, Flags: Fast | Undoable, Serve: servePing,
 	},
 	{
 		Name: "ECHO", Syntax: "message", Summary: "Answer the message.",
-		Arity: 2, Flags: Loading | Stale | Fast, Serve: serveEcho,
+		Arity: 2, Flags: Loading | Stale | Fast | Undoable, Serve: serveEcho,
 	},
 	{
 		Name: "SELECT", Syntax: "index", Summary: "Switch to another database.",
-		Arity: 2, Flags: Loading | Stale | Fast, Serve: serveSelect,
+		Arity: 2, Flags: Loading | Stale | Fast | Undoable, Serve: serveSelect,
 	},
 	{
 		Name: "AUTH", Syntax: "[username] password", Summary: "Authenticate the connection.",

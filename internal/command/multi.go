@@ -11,8 +11,9 @@ import (
 
 var multiCommands = []Command{
 	{
-		Name: "MULTI", Summary: "Start queueing commands to run as one.",
-		Arity: 1, Flags: NoScript | Loading | Stale | Fast | AllowBusy | Immediate, Serve: serveMulti,
+		Name: "MULTI", Syntax: "[ATOMIC]",
+		Summary: "Start queueing commands to run as one. With ATOMIC, if one fails, those before it are undone.",
+		Arity:   -1, Flags: NoScript | Loading | Stale | Fast | AllowBusy | Immediate, Serve: serveMulti,
 	},
 	{
 		Name: "EXEC", Summary: "Run the queued commands, unless a watched key has changed.",
@@ -29,11 +30,12 @@ var multiCommands = []Command{
 	},
 	{
 		Name: "UNWATCH", Summary: "Stop watching keys.",
-		Arity: 1, Flags: NoScript | Loading | Stale | Fast | AllowBusy, Serve: serveUnwatch,
+		Arity: 1, Flags: NoScript | Loading | Stale | Fast | AllowBusy | Undoable, Serve: serveUnwatch,
 	},
 }
 
 var (
+	errMultiArity   = errors.New("ERR wrong number of arguments for 'multi' command")
 	errNestedMulti  = errors.New("ERR MULTI calls can not be nested")
 	errLoneExec     = errors.New("ERR EXEC without MULTI")
 	errLoneDiscard  = errors.New("ERR DISCARD without MULTI")
@@ -43,7 +45,7 @@ var (
 
 // multi is the commands that a session has queued.
 type multi struct {
-	open bool
+	open, atomic bool
 	// spoiled means that a command could not be queued, so EXEC must fail.
 	spoiled bool
 	queue   []request
@@ -93,11 +95,16 @@ func (s *Session) abortExec(cause error) error {
 	return fmt.Errorf("EXECABORT Transaction discarded because of: %s", strings.TrimPrefix(cause.Error(), "ERR "))
 }
 
-func serveMulti(s *Session, _ resp.Args, w *resp.Writer) error {
+func serveMulti(s *Session, args resp.Args, w *resp.Writer) error {
+	atomic := len(args) == 2 && is(args[1], "atomic")
+	if len(args) > 1 && !atomic {
+		s.multi.spoiled = s.multi.open // As in Redis, where this is a matter of arity.
+		return errMultiArity
+	}
 	if s.multi.open {
 		return errNestedMulti
 	}
-	s.multi.open = true
+	s.multi.open, s.multi.atomic = true, atomic
 	w.OK()
 	return nil
 }
@@ -122,6 +129,13 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	}
 	if m.spoiled {
 		return errSpoiledMulti
+	}
+	if m.atomic {
+		for i := range m.queue {
+			if err := m.queue[i].command.CheckUndoable(); err != nil {
+				return s.abortExec(err)
+			}
+		}
 	}
 	if m.flags&Write != 0 {
 		if err := s.engine.options.Storage.Reserve(m.size); err != nil {
@@ -148,6 +162,10 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 
 	w.Array(len(m.queue))
 	s.nested = true
+	defer func() { s.nested = false }()
+	if m.atomic {
+		return s.execAtomically(w)
+	}
 	for i := range m.queue {
 		r := &m.queue[i]
 		s.tx.Focus(r.firstKey)
@@ -155,7 +173,6 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 			s.fail(w, err)
 		}
 	}
-	s.nested = false
 	return nil
 }
 

@@ -37,7 +37,7 @@ var (
 )
 
 func runAppend(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	o, err := tx.Edit(args[1], object.String)
+	o, err := tx.Patch(args[1])
 	switch {
 	case err != nil:
 		return err
@@ -58,7 +58,7 @@ func runSetRange(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if offset < 0 {
 		return errOffset
 	}
-	o, err := tx.Edit(args[1], object.String)
+	o, err := tx.Patch(args[1])
 	if err == nil && len(args[3]) > 0 {
 		err = patchString(o, offset, args[3])
 	}
@@ -71,11 +71,7 @@ func patchString(o *object.Object, offset int64, patch []byte) error {
 	if offset > int64(o.Limits.StringSize-len(patch)) {
 		return errStringSize
 	}
-	at, size := int(offset), len(o.Value())
-	value := o.Resize(max(size, at+len(patch)))
-	clear(value[min(size, at):at])
-	copy(value[at:], patch)
-	o.SetForm(object.Patched)
+	copy(o.Patch(int(offset), int(offset)+len(patch)), patch)
 	return nil
 }
 

@@ -96,7 +96,11 @@ func (j *job) own(r object.Record) {
 
 // jobOf returns the unfinished job that guards o, or nil.
 func jobOf(o *object.Object) *job {
-	if j, guarded := o.Guard.(*job); guarded && !j.finished.Load() {
+	guard := o.Guard
+	if r, listening := guard.(*recorder); listening {
+		guard = r.next
+	}
+	if j, guarded := guard.(*job); guarded && !j.finished.Load() {
 		return j
 	}
 	return nil
@@ -177,7 +181,7 @@ func (j *job) Moved(to object.Record) {
 }
 
 // BeforeEntry implements [object.Guard].
-func (j *job) BeforeEntry(pos table.Position) {
+func (j *job) BeforeEntry(pos table.Position, _ []byte) {
 	if i := int(pos >> j.rangeShift); !j.isSaved(i) {
 		j.work(func(s *saver) { j.saveRanges(s, i, i+1) })
 	}

@@ -63,7 +63,9 @@ func (tx *Tx) Flush(db int, wait bool) {
 	tx.stats.Changes += int64(size - 1)
 	old := tx.ks.databases[db]
 	tx.ks.databases[db] = database{}
-	if c := tx.ks.capture.Load(); c == nil || !c.adopt(db, &old) {
+	if c := tx.ks.capture.Load(); tx.undo.recording {
+		tx.afterFlush(db, &old, c, wait)
+	} else if c == nil || !c.adopt(db, &old) {
 		tx.freeInBackground(wait, old.free)
 	}
 }
@@ -80,6 +82,9 @@ func (tx *Tx) Swap(a, b int) {
 	if c := tx.ks.capture.Load(); c != nil {
 		c.swapped(a, b)
 	}
+	if tx.undo.recording {
+		tx.undo.addAcross(func() { tx.Swap(a, b) }, nil)
+	}
 }
 
 // touchWatched tells the watchers of keys in databases a and b, wherever such
@@ -90,8 +95,11 @@ func (tx *Tx) touchWatched(a, b int) {
 		return tx.ks.databases[db][pos.shard()].keys.Find(pos.local(), key) != 0
 	}
 	for i := range tx.ks.shards {
-		tx.ks.shards[i].watchers.touchIf(func(db int, key []byte) bool {
-			return (db == a || db == b) && (exists(a, key) || exists(b, key))
-		})
+		ws := &tx.ks.shards[i].watchers
+		for _, k := range ws.keys() {
+			if key := []byte(k.key); (k.db == a || k.db == b) && (exists(a, key) || exists(b, key)) {
+				tx.tellWatchers(ws, k.db, key)
+			}
+		}
 	}
 }

@@ -90,6 +90,14 @@ func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
 // gets the same object. With object.None it may move or expire the value, but
 // not write to it.
 func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
+	v := tx.edit(key, kind)
+	if tx.undo.recording {
+		tx.beforeEdit(v, kind)
+	}
+	return &v.Object, checkType(v.Record(), kind)
+}
+
+func (tx *Tx) edit(key []byte, kind object.Type) *view {
 	r, pos := tx.find(key)
 	if r.Exists() {
 		r.Touch(tx.env.Now)
@@ -102,7 +110,7 @@ func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
 	if v.Guard != nil && kind == object.String {
 		tx.unguardString(v)
 	}
-	return &v.Object, checkType(r, kind)
+	return v
 }
 
 func checkType(r object.Record, kind object.Type) error {
@@ -136,7 +144,10 @@ func (tx *Tx) Store(key []byte, from *object.Object, d object.Deadline) {
 		tx.Delete(key)
 		return
 	}
-	passGuard(from, tx.put(key, from.Record(), d, false))
+	to := tx.put(key, from.Record(), d, false)
+	if passGuard(from, to); tx.undo.recording {
+		tx.afterMove(from, to)
+	}
 	from.Remove()
 }
 
@@ -179,6 +190,9 @@ func (tx *Tx) overwrite(key []byte) *view {
 	if r.Exists() && r.Form() == object.Linked || v.Guard != nil {
 		tx.remove(v)
 	}
+	if tx.undo.recording {
+		tx.beforeOverwrite(v)
+	}
 	return v
 }
 
@@ -199,13 +213,24 @@ func (tx *Tx) remove(v *view) {
 	}
 }
 
-// drop deletes a key that exists. A value that a snapshot still needs goes to its job.
+// drop deletes a key that exists.
 func (tx *Tx) drop(v *view, wait bool) {
-	if j := jobOf(&v.Object); j != nil {
-		j.own(v.Detach())
-		v.Guard = nil
+	j := jobOf(&v.Object)
+	if tx.undo.recording && tx.undo.needs(v) {
+		s := tx.undo.addWhole(v)
+		s.record, s.job, s.wait = v.Detach(), j, wait
 	} else {
-		tx.discard(v.Detach(), wait)
+		tx.dispose(v.Detach(), j, wait)
+	}
+	v.Guard = nil
+}
+
+// dispose frees a record that is in no table, or gives it to the job that still needs it.
+func (tx *Tx) dispose(r object.Record, j *job, wait bool) {
+	if j != nil && !j.finished.Load() {
+		j.own(r)
+	} else {
+		tx.discard(r, wait)
 	}
 }
 

@@ -44,6 +44,7 @@ type Tx struct {
 
 	effects effects
 	stats   Stats
+	undo    undoLog
 }
 
 // A view is an opened key, with what it takes to notice how the key changed.
@@ -53,6 +54,7 @@ type view struct {
 	db       int
 	pos      Position
 	deadline object.Deadline // As of the last settling.
+	recorder recorder
 }
 
 // NewTx returns a transaction for database 0, which calls yield before it does
@@ -142,7 +144,7 @@ func (tx *Tx) settle(v *view) {
 		v.deadline = now
 	}
 	if w := &tx.ks.shards[v.pos.shard()].watchers; w.any() {
-		w.touch(v.db, v.Key())
+		tx.tellWatchers(w, v.db, v.Key())
 	}
 }
 
@@ -173,5 +175,5 @@ func (tx *Tx) Trim() {
 	tx.Publish()
 	tx.env.Arena.Trim()
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
-	tx.effects.encoded, tx.effects.outcome = nil, nil
+	tx.effects.encoded, tx.effects.outcome, tx.undo = nil, nil, undoLog{}
 }

@@ -1,6 +1,9 @@
 package keyspace
 
 import (
+	"bytes"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -93,24 +96,26 @@ func (ws *watchers) remove(k watchedKey, w *Watch) {
 	}
 }
 
+func (ws *watchers) keys() []watchedKey {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return slices.Collect(maps.Keys(ws.byKey))
+}
+
 func (ws *watchers) touch(db int, key []byte) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	touchAll(ws.byKey[watchedKey{db, string(key)}])
-}
-
-func (ws *watchers) touchIf(affected func(db int, key []byte) bool) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for k, watches := range ws.byKey {
-		if affected(k.db, []byte(k.key)) {
-			touchAll(watches)
-		}
-	}
-}
-
-func touchAll(watches map[*Watch]struct{}) {
-	for w := range watches {
+	for w := range ws.byKey[watchedKey{db, string(key)}] {
 		w.touched.Store(true)
 	}
+}
+
+// tellWatchers tells those among ws who watch key that it has changed, once that is certain.
+func (tx *Tx) tellWatchers(ws *watchers, db int, key []byte) {
+	if !tx.Tentative() {
+		ws.touch(db, key)
+		return
+	}
+	kept := bytes.Clone(key)
+	tx.Announce(func() { ws.touch(db, kept) })
 }

@@ -17,14 +17,15 @@ func (r Record) Epoch() Epoch { return Epoch(r.header()[0] & epochFlag) }
 // SetEpoch changes the record's epoch.
 func (r Record) SetEpoch(e Epoch) { r.header()[0] = r.header()[0]&^epochFlag | byte(e) }
 
-// A Guard stands over a large collection that a snapshot has saved only in
-// part. The collection's type warns it before every change, at a moment when
-// the value can be read, and the guard saves what is about to be lost.
+// A Guard stands over a large value that a snapshot has saved only in part, or
+// whose changes may have to be undone. The value's type warns it before every
+// change, at a moment when the value can be read, and the guard saves what is
+// about to be lost.
 type Guard interface {
-	// BeforeEntry precedes the adding, changing or removing of a dict's entry at pos.
-	BeforeEntry(pos table.Position)
+	// BeforeEntry precedes the adding, changing or removing of a dict's entry.
+	BeforeEntry(pos table.Position, name []byte)
 	// BeforeRange precedes the replacing of a list's elements from..to by any
-	// number of others.
+	// number of others, and the overwriting of those bytes of a string.
 	BeforeRange(from, to int)
 	// BeforeAll precedes any other change to the elements.
 	BeforeAll()

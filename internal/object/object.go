@@ -37,7 +37,7 @@ type Env struct {
 // addresses taken from it before. Bytes passed in must not lie in the value.
 type Object struct {
 	*Env
-	// Guard is nil unless a snapshot is part of the way through the value.
+	// Guard is nil unless a snapshot or a savepoint must hear of changes.
 	Guard  Guard
 	record Record
 	value  []byte
@@ -155,6 +155,19 @@ func (o *Object) Detach() Record {
 	}
 	o.record, o.value, o.form, o.changed = Record{}, nil, Packed, true
 	return r
+}
+
+// Attach gives a missing key a record of that key: the reverse of Detach.
+func (o *Object) Attach(r Record) {
+	o.record, o.value, o.kind, o.form, o.changed = r, r.Value(), r.Type(), r.Form(), true
+	o.relink(Record{})
+}
+
+// Expect sets the type with which a missing key will be created.
+func (o *Object) Expect(kind Type) {
+	if !o.Exists() {
+		o.kind = kind
+	}
 }
 
 // reshape gives the object a record with a value of size bytes, of which the

@@ -111,13 +111,15 @@ func appendArgument(dst []byte, f float64) []byte {
 // admit returns the command that r.args call, if the job may run it.
 func (r *runner) admit() (*command.Command, error) {
 	cmd, arityFits := r.session.Engine().Table().Resolve(r.args)
-	switch {
+	switch tentative := r.session.Tx().Tentative(); {
 	case cmd == nil:
 		return nil, errUnknownCommand
 	case !arityFits:
 		return nil, errCommandArity
 	case cmd.Is(command.NoScript):
 		return nil, errNotInScripts
+	case tentative && cmd.CheckUndoable() != nil:
+		return nil, cmd.CheckUndoable()
 	case r.wrote || !cmd.Is(command.Write):
 		// Once a script has written, nothing may stop it halfway.
 		return cmd, nil
@@ -125,7 +127,7 @@ func (r *runner) admit() (*command.Command, error) {
 		return nil, errReadOnly
 	case cmd.Is(command.DenyOOM) && r.routine.flags&undeclared != 0 && r.session.OutOfMemory():
 		return nil, command.ErrOOM
-	case r.watched && !r.watchdog.allowWrite():
+	case r.watched && !tentative && !r.watchdog.allowWrite():
 		r.vm.Spend(allWork) // The hook ends the script, past any pcall.
 		return nil, errKilled
 	}

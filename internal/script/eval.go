@@ -61,7 +61,7 @@ func runCommands(name, subject, summary string, run runHandler) []command.Comman
 	plain := command.Command{
 		Name: name, Syntax: subject + " numkeys [key ...] [arg ...]", Summary: summary + ".",
 		Arity: -3, Keys: command.KeysCounted(2, 1, command.RW|command.Access|command.Update),
-		Flags: holdsTurn | command.Brief | command.Stale | command.SkipMonitor | command.NoMandatoryKeys,
+		Flags: holdsTurn | command.Brief | command.Stale | command.SkipMonitor | command.NoMandatoryKeys | command.Undoable,
 		Serve: func(s *command.Session, args resp.Args, w *resp.Writer) error { return run(s, args, w, false) },
 	}
 	twin := plain

@@ -79,7 +79,7 @@ func (r *runner) end() {
 var errWritesInReadOnly = errors.New("ERR Can not execute a script with write flag using *_ro command.")
 
 // run runs a routine for a request that names some keys, and writes its reply.
-func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCount int, readOnly bool, w *resp.Writer) error {
+func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCount int, readOnly bool, w *resp.Writer) (err error) {
 	if declaresWrites := what.flags&(undeclared|noWrites) == 0; declaresWrites {
 		if readOnly {
 			return errWritesInReadOnly
@@ -91,22 +91,41 @@ func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCo
 	r.begin(s)
 	r.routine, r.request, r.readOnly = what, request, readOnly || what.flags&noWrites != 0
 	db, keys, argv := s.Tx().DB(), request[firstKey:][:keyCount], request[firstKey+keyCount:]
-
-	var result lua.Value
-	var err error
-	if what.program != nil {
-		result, err = r.vm.Run(what.program, r.scriptGlobals, keys, argv)
+	if what.flags&allOrNothing == 0 {
+		err = r.evaluate(keys, argv, w)
 	} else {
-		result, err = r.vm.Invoke(what.callback, r.functionGlobals, keys, argv)
-	}
-	if err == nil {
-		err = r.reply(w, result)
-	} else {
-		err = r.locate(err)
+		err = r.evaluateAtomically(keys, argv, w)
 	}
 	s.Select(db)
 	r.end()
 	return err
+}
+
+// evaluateAtomically undoes the routine's writes if its reply is an error,
+// whether raised or returned: the client cannot tell which it was.
+func (r *runner) evaluateAtomically(keys, argv resp.Args, w *resp.Writer) error {
+	tx, mark := r.session.Tx(), w.Len()
+	start := tx.Begin()
+	err := r.evaluate(keys, argv, w)
+	if err != nil || command.ErrorReply(w, mark) != nil {
+		tx.Rollback(start)
+	} else {
+		tx.Commit()
+	}
+	return err
+}
+
+func (r *runner) evaluate(keys, argv resp.Args, w *resp.Writer) (err error) {
+	var result lua.Value
+	if what := r.routine; what.program != nil {
+		result, err = r.vm.Run(what.program, r.scriptGlobals, keys, argv)
+	} else {
+		result, err = r.vm.Invoke(what.callback, r.functionGlobals, keys, argv)
+	}
+	if err != nil {
+		return r.locate(err)
+	}
+	return r.reply(w, result)
 }
 
 // locate returns the reply for an error that ended a routine: what, and where.

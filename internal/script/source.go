@@ -19,13 +19,15 @@ const (
 	allowStale
 	noCluster
 	allowCrossSlotKeys
+	// allOrNothing is Riffle's own: the writes are undone if the reply is an error.
+	allOrNothing
 	// undeclared marks a script without a shebang. It may start anywhere, and
 	// is stopped at the first command that it may not run.
 	undeclared
 )
 
 // flagNames are in the order of the flags' bits.
-var flagNames = []string{"no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"}
+var flagNames = []string{"no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys", "atomic"}
 
 func (f *flags) add(name string) (known bool) {
 	bit := slices.Index(flagNames, name)

@@ -51,7 +51,8 @@ func (r *runner) check() error {
 	}
 	if !r.watched && r.routine != nil {
 		r.watched = true
-		r.watchdog.watch(suspect{routine: r.routine, request: r.request, started: r.started, wrote: r.wrote})
+		lasting := r.wrote && !r.session.Tx().Tentative()
+		r.watchdog.watch(suspect{routine: r.routine, request: r.request, started: r.started, wrote: lasting})
 	}
 	if elapsed-r.yielded >= yieldAfter {
 		r.yielded = elapsed
@@ -61,7 +62,7 @@ func (r *runner) check() error {
 	switch threshold := engine.Config().BusyReplyThreshold; {
 	case engine.Stopping():
 		return errStopping
-	case r.session.Tx().Unlogged() > maxWrites:
+	case r.session.Tx().Unlogged()+r.session.Tx().UndoSize() > maxWrites:
 		return errWrites
 	case r.loading != nil:
 		if elapsed > loadTimeout {
@@ -95,7 +96,8 @@ type watchdog struct {
 // A suspect is a job that may be a runaway.
 //
 // Invariant: it is never both written and killed, whichever comes first.
-// Otherwise a killed script would leave half its writes behind.
+// Otherwise a killed script would leave half its writes behind. Writes that
+// will be undone if it fails do not count.
 type suspect struct {
 	routine       *routine
 	request       resp.Args

@@ -66,7 +66,7 @@ func (d Dict) findAt(pos table.Position, name []byte) Spot {
 		return d.findPacked(pos, name)
 	}
 	if d.Guard != nil {
-		d.Guard.BeforeEntry(pos) // Every change to an entry starts with a search.
+		d.Guard.BeforeEntry(pos, name) // Every change to an entry starts with a search.
 	}
 	return Spot{Entry: d.Table().Find(pos, name), pos: pos}
 }

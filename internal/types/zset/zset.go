@@ -59,7 +59,14 @@ func (z ZSet) Rank(at dict.Spot, reverse bool) int {
 // Reserve unpacks the set at once if n members that are about to be put into it
 // could not all be packed. If the set is missing, at least one must follow.
 func (z ZSet) Reserve(n int) {
-	if n > z.dict.Limits.ZSetEntries && z.dict.IsPacked() {
+	if n > z.dict.Limits.ZSetEntries {
+		z.Link()
+	}
+}
+
+// Link gives the set the Linked form. If it is missing, a member must follow.
+func (z ZSet) Link() {
+	if z.dict.IsPacked() {
 		z.unpack()
 	}
 }
