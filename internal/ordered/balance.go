@@ -55,8 +55,8 @@ func withNeighbour(parent *branch, i int) (left, right *branch, rightIndex int) 
 func split(a *arena.Arena, parent *branch, level, i int) {
 	parent.open(level+1, i+1)
 	left, right := &parent.branches()[i], &parent.branches()[i+1]
-	*right = branch{}
-	right.block.setRef(a.Alloc(fanout * strideAt(level)))
+	*right = branch{order: left.order}
+	right.block.setRef(a.Alloc(fanout * left.order.strideAt(level)))
 	evenOut(left, right, level)
 }
 

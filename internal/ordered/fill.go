@@ -6,13 +6,17 @@ import (
 )
 
 // Fill gives an empty tree n elements, at least one, which at returns in
-// ascending order. It builds from the leaves up, and reads no entry.
+// ascending order. It builds from the leaves up, and reads no entry
+// unless for a stored key.
 func (t *Tree) Fill(a *arena.Arena, n int, at func(i int) (key uint64, e entry.Entry)) {
-	row := buildRow(a, 0, n, func(b *branch, i, from int) { b.node(0).at(i).set(at(from)) })
+	row := t.buildRow(a, 0, n, func(b *branch, i, from int) {
+		key, e := at(from)
+		b.node(0).put(i, key, e)
+	})
 	for t.height = 0; len(row) > 1; {
 		children := row
 		t.height++
-		row = buildRow(a, int(t.height), len(children), func(b *branch, i, from int) { b.branches()[i] = children[from] })
+		row = t.buildRow(a, int(t.height), len(children), func(b *branch, i, from int) { b.branches()[i] = children[from] })
 	}
 	t.root, t.rootRoom = row[0], fanout
 	t.refitRoot(a)
@@ -20,11 +24,12 @@ func (t *Tree) Fill(a *arena.Arena, n int, at func(i int) (key uint64, e entry.E
 
 // buildRow shares n items evenly among new nodes at a level, and leaves each
 // some room. put makes item from of the n the item i of a node.
-func buildRow(a *arena.Arena, level, n int, put func(b *branch, i, from int)) []branch {
+func (t *Tree) buildRow(a *arena.Arena, level, n int, put func(b *branch, i, from int)) []branch {
 	row := make([]branch, (n+mergeWidth-1)/mergeWidth)
 	for j := range row {
 		b, start := &row[j], n*j/len(row)
-		b.block.setRef(a.Alloc(fanout * strideAt(level)))
+		b.order = t.Order()
+		b.block.setRef(a.Alloc(fanout * b.order.strideAt(level)))
 		b.width = uint8(n*(j+1)/len(row) - start)
 		for i := range int(b.width) {
 			put(b, i, start+i)

@@ -11,7 +11,8 @@ const (
 	// fanout makes a leaf exactly 13 cache lines long.
 	fanout      = 64
 	elementSize = 13
-	branchSize  = 24
+	addressSize = 5
+	branchSize  = 25
 )
 
 // A uint40 is wide enough for the address of a block, and so for a count of blocks.
@@ -28,9 +29,10 @@ func (u *uint40) ref() arena.Ref     { return arena.Ref(u.get()) }
 func (u *uint40) setRef(r arena.Ref) { u.set(uint64(r)) }
 
 // An element is an item of a leaf. Its fields are bytes so that it has no padding.
+// In a bare leaf, whose entries store the keys, it ends after the address.
 type element struct {
-	sortKey [8]byte
 	address uint40
+	sortKey [8]byte
 }
 
 func (el *element) key() uint64        { return binary.LittleEndian.Uint64(el.sortKey[:]) }
@@ -50,6 +52,7 @@ type branch struct {
 	block uint40
 	count uint40 // Elements below.
 	width uint8  // Items in the child.
+	order Order
 }
 
 // A node views an array of items. Both kinds of item start with an element, so
@@ -58,13 +61,38 @@ type node struct {
 	block  arena.Ref
 	width  int
 	stride int
+	order  Order
 }
 
-func strideAt(level int) int {
-	if level == 0 {
-		return elementSize
+func (o Order) strideAt(level int) int {
+	switch {
+	case level > 0:
+		return branchSize
+	case o.KeysAreStored():
+		return addressSize
 	}
-	return branchSize
+	return elementSize
+}
+
+func (n node) bare() bool { return n.stride == addressSize }
+
+// element returns a whole copy of the element that item i starts with.
+func (n node) element(i int) (el element) {
+	if !n.bare() {
+		return *n.at(i)
+	}
+	e := n.at(i).entry()
+	el.set(n.order.StoredKey(e), e)
+	return el
+}
+
+// put makes e item i of a leaf.
+func (n node) put(i int, key uint64, e entry.Entry) {
+	if n.bare() {
+		n.at(i).address.setRef(arena.Ref(e))
+	} else {
+		n.at(i).set(key, e)
+	}
 }
 
 func (n node) address(i int) arena.Ref { return n.block + arena.Ref(i*n.stride) }
@@ -74,7 +102,9 @@ func (n node) at(i int) *element       { return arena.At[element](n.address(i)) 
 func (n node) items(from, to int) []byte { return n.address(from).Bytes((to - from) * n.stride) }
 
 // node returns the child of b, which is at the given level.
-func (b *branch) node(level int) node { return node{b.block.ref(), int(b.width), strideAt(level)} }
+func (b *branch) node(level int) node {
+	return node{b.block.ref(), int(b.width), b.order.strideAt(level), b.order}
+}
 
 // branches returns the items of a child that is not a leaf.
 func (b *branch) branches() []branch { return arena.SliceAt[branch](b.block.ref(), int(b.width)) }
@@ -97,7 +127,7 @@ func (b *branch) cut(level, i, count int) {
 
 // summarize works out first and count from the child's items.
 func (b *branch) summarize(level int) {
-	b.first = *b.node(level).at(0)
+	b.first = b.node(level).element(0)
 	count := int(b.width)
 	if level > 0 {
 		count = countOf(b.branches())

@@ -1,7 +1,6 @@
 package ordered
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
 
@@ -39,7 +38,7 @@ func (t *Tree) descend(p *path, key uint64, name []byte) {
 		p.branch[level], p.index[level-1] = b, uint8(i)
 		b = &b.branches()[i]
 		if level <= coldLevels {
-			arena.PrefetchRange(b.block.ref(), int(b.width)*strideAt(level-1))
+			arena.PrefetchRange(b.block.ref(), int(b.width)*b.order.strideAt(level-1))
 		}
 	}
 	p.branch[0] = b
@@ -81,6 +80,9 @@ func (b *branch) childWith(rank int) (i, within int) {
 // search returns the index of the first item that is not below the given key
 // and name, and whether that item equals them.
 func (n node) search(key uint64, name []byte) (i int, found bool) {
+	if n.bare() {
+		return n.searchEntries(0, n.width, key, name)
+	}
 	i = n.keysBelow(key)
 	if i == n.width || n.at(i).key() != key {
 		return i, false
@@ -91,7 +93,7 @@ func (n node) search(key uint64, name []byte) (i int, found bool) {
 			end = n.keysBelow(key + 1)
 		}
 	}
-	return n.searchNames(i, end, name)
+	return n.searchEntries(i, end, key, name)
 }
 
 // keysBelow returns the number of items whose keys are less than key.
@@ -116,15 +118,16 @@ func below(r arena.Ref, key uint64) int {
 	return int(borrow)
 }
 
-// searchNames is search among the items low..high, whose keys tie. Each name
-// is a cache miss, so it loads those of the next three halvings together.
-func (n node) searchNames(low, high int, name []byte) (i int, found bool) {
+// searchEntries is search among the items low..high, whose keys tie or are not
+// at hand. Each entry is a cache miss, so it loads those of the next three
+// halvings together.
+func (n node) searchEntries(low, high int, key uint64, name []byte) (i int, found bool) {
 	for step := 0; low < high; step++ {
 		if step%3 == 0 && high-low > 1 {
 			n.prefetchPivots(low, high)
 		}
 		middle := (low + high) >> 1
-		switch order := bytes.Compare(n.at(middle).entry().Name(), name); {
+		switch order := n.order.Compare(n.at(middle).entry(), key, name); {
 		case order < 0:
 			low = middle + 1
 		case order > 0:
@@ -151,7 +154,11 @@ func (n node) prefetchPivots(low, high int) {
 
 // locate returns the index of e in a leaf, without reading any entry.
 func (n node) locate(key uint64, e entry.Entry) int {
-	for i := n.keysBelow(key); i < n.width; i++ {
+	i := 0
+	if !n.bare() {
+		i = n.keysBelow(key)
+	}
+	for ; i < n.width; i++ {
 		if n.at(i).entry() == e {
 			return i
 		}

@@ -2,8 +2,9 @@
 //
 // An element is an entry's address and a 64-bit key that the caller derives
 // from it. Elements sort by key, and then by the bytes of the entries' names,
-// so a search reads an entry only when keys tie. Every branch knows how many
-// elements lie below it, which makes a rank as cheap to find as a key.
+// so a search reads an entry only when keys tie; an [Order] varies that. Every
+// branch knows how many elements lie below it, which makes a rank as cheap to
+// find as a key.
 //
 // An element takes 13 bytes. A full node evens out with a neighbour before it
 // splits, which keeps nodes about five sixths full under random insertion and
@@ -80,19 +81,21 @@ func (t *Tree) Move(a *arena.Arena, from, to uint64, e entry.Entry) {
 	t.removeAt(a, &source, source.leaf().locate(from, e), 1)
 }
 
-// Replace puts e in the place of old, which has the same name.
+// Replace puts e in the place of old, which has the same name. It reads only e's name.
 func (t *Tree) Replace(key uint64, old, e entry.Entry) {
 	var p path
 	t.descend(&p, key, e.Name())
 	i := p.leaf().locate(key, old)
-	p.leaf().at(i).set(key, e)
+	p.leaf().put(i, key, e)
 	if i == 0 {
-		t.renewFirst(&p)
+		var first element
+		first.set(key, e)
+		t.renewFirst(&p, first)
 	}
 }
 
-// RemoveRange takes out the elements whose ranks are from..to. It does not read
-// their entries, which may have been freed already.
+// RemoveRange takes out the elements whose ranks are from..to. Unless keys are
+// stored, it does not read their entries, which may have been freed already.
 func (t *Tree) RemoveRange(a *arena.Arena, from, to int) {
 	var p path
 	for left := to - from; left > 0; {
@@ -108,17 +111,17 @@ func (t *Tree) Free(a *arena.Arena) {
 	if t.rootRoom > 0 {
 		t.root.free(a, int(t.height))
 	}
-	*t = Tree{}
+	*t = New(t.Order())
 }
 
 // insertAt adds an element to the leaf of p, which has room.
 func (t *Tree) insertAt(p *path, key uint64, e entry.Entry) {
 	i, _ := p.leaf().search(key, e.Name())
 	p.branch[0].open(0, i)
-	p.leaf().at(i).set(key, e)
+	p.leaf().put(i, key, e)
 	t.recount(p, 1)
 	if i == 0 {
-		t.renewFirst(p)
+		t.renewFirst(p, p.leaf().element(0))
 	}
 }
 
@@ -126,8 +129,8 @@ func (t *Tree) insertAt(p *path, key uint64, e entry.Entry) {
 func (t *Tree) removeAt(a *arena.Arena, p *path, i, n int) {
 	p.branch[0].cut(0, i, n)
 	t.recount(p, -n)
-	if i == 0 {
-		t.renewFirst(p)
+	if i == 0 && p.branch[0].width > 0 {
+		t.renewFirst(p, p.leaf().element(0))
 	}
 	if p.branch[0].width < minWidth {
 		t.tighten(a, p)
@@ -141,8 +144,7 @@ func (t *Tree) recount(p *path, change int) {
 }
 
 // renewFirst tells the branches that start with the leaf of p of its new first element.
-func (t *Tree) renewFirst(p *path) {
-	first := *p.leaf().at(0)
+func (t *Tree) renewFirst(p *path, first element) {
 	for level, b := range p.branch[:t.height+1] {
 		if b.first = first; p.index[level] > 0 {
 			return
