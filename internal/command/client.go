@@ -45,6 +45,7 @@ var clientCommands = []Command{{
 			Summary: "Close the connections that pass every filter.",
 			Arity:   -3, Flags: Admin | aboutClient, Serve: serveClientKill,
 		},
+		clientUnblockCommand,
 	},
 }}
 

@@ -83,6 +83,8 @@ const (
 	NoMandatoryKeys
 	NoMulti
 	AllowBusy
+	Blocking
+	PubSub
 
 	// Brief marks a command that, like a Fast one, is over in a moment.
 	Brief

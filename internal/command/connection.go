@@ -143,7 +143,7 @@ func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
 	if name != nil {
 		s.relabel().name = string(name[0])
 	}
-	w.RESP3 = resp3
+	s.setProtocol(w, resp3)
 	s.writeGreeting(w)
 	return nil
 }
@@ -175,7 +175,8 @@ func serveReset(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.endMulti()
 	s.Select(0)
 	s.relabel().name = ""
-	s.authenticated, w.RESP3 = s.config.RequirePass == "", false
+	s.authenticated = s.config.RequirePass == ""
+	s.setProtocol(w, false)
 	w.Status("RESET")
 	return nil
 }

@@ -75,6 +75,7 @@ func (e *Engine) Log() *slog.Logger { return e.options.Log }
 func (e *Engine) Tick() {
 	now := e.options.Clock()
 	e.counters.sample(now, e.keyspace.Used())
+	e.serveNeglected()
 	if timeout := e.Config().Timeout; timeout > 0 {
 		e.clients.dropIdle(now.Add(-timeout))
 	}

@@ -25,7 +25,8 @@ func (c *Command) flagNames() []string {
 	movable := slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Counted || spec.Keyword != "" })
 	return applying([]trait{
 		{"write", c.Is(Write)}, {"readonly", c.Is(ReadOnly)}, {"denyoom", c.Is(DenyOOM)}, {"admin", c.Is(Admin)},
-		{"noscript", c.Is(NoScript)}, {"loading", c.Is(Loading)}, {"stale", c.Is(Stale)},
+		{"pubsub", c.Is(PubSub)}, {"noscript", c.Is(NoScript)}, {"blocking", c.Is(Blocking)},
+		{"loading", c.Is(Loading)}, {"stale", c.Is(Stale)},
 		{"skip_monitor", c.Is(SkipMonitor)}, {"skip_slowlog", c.Is(SkipSlowlog)}, {"fast", c.Is(Fast)},
 		{"no_auth", c.Is(NoAuth)}, {"no_mandatory_keys", c.Is(NoMandatoryKeys)}, {"no_multi", c.Is(NoMulti)},
 		{"movablekeys", movable}, {"allow_busy", c.Is(AllowBusy)},
@@ -39,8 +40,8 @@ func (c *Command) categoryNames() []string {
 	return applying([]trait{
 		{"@keyspace", in(AtKeyspace)}, {"@read", c.Is(ReadOnly) && !in(AtScripting)}, {"@write", c.Is(Write)},
 		{"@set", in(AtSet)}, {"@sortedset", in(AtSortedSet)}, {"@list", in(AtList)}, {"@hash", in(AtHash)},
-		{"@string", in(AtString)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
-		{"@dangerous", in(AtDangerous) || c.Is(Admin)}, {"@connection", in(AtConnection)},
+		{"@string", in(AtString)}, {"@pubsub", c.Is(PubSub)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
+		{"@blocking", c.Is(Blocking)}, {"@dangerous", in(AtDangerous) || c.Is(Admin)}, {"@connection", in(AtConnection)},
 		{"@transaction", in(AtTransaction)}, {"@scripting", in(AtScripting)},
 	})
 }

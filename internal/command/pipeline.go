@@ -35,8 +35,11 @@ var (
 func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (consumed int, early bool) {
 	s.worker, s.tx, wk.session = wk, wk.tx, s
 	s.tx.Select(s.db)
-	s.config, s.spent = s.engine.Config(), false
 	s.closing = s.closing || s.killed.Load()
+	if s.HasMail() && w.Len() <= limit {
+		s.collect(w)
+	}
+	s.config, s.spent = s.engine.Config(), s.Blocked()
 	for early = s.mustStop(w, limit); !early && consumed < len(in); {
 		parsed, err := s.parseWindow(in, consumed)
 		if consumed, early = s.runWindow(w, limit, parsed); early {
@@ -148,7 +151,10 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 		return
 	}
 	if err := s.run(c, r.args, w); err != nil {
-		s.fail(w, err)
+		s.failOrBlock(r, w, err)
+	}
+	if s.tx.HasReady() || s.HasMail() {
+		s.deliver(w)
 	}
 	s.tx.Unlock()
 	if !c.Is(Fast|Brief) || len(r.args) > table.BatchSize {
@@ -205,6 +211,9 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 	s.commands++
 	s.worker.tally[commands]++
 	if err != nil {
+		if s.nested && asWait(err) != nil {
+			return nil
+		}
 		w.Truncate(mark)
 	}
 	return err

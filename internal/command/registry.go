@@ -36,6 +36,13 @@ func (r *registry) remove(s *Session) {
 	delete(r.sessions, s.id)
 }
 
+// find returns the session with the given id, or nil.
+func (r *registry) find(id int64) *Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sessions[id]
+}
+
 func (r *registry) count() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -56,7 +63,7 @@ func (r *registry) dropIdle(since time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.sessions {
-		if s.lastActive.Load() < since.UnixMilli() {
+		if s.lastActive.Load() < since.UnixMilli() && !s.Blocked() {
 			s.kill()
 		}
 	}

@@ -49,6 +49,8 @@ type Session struct {
 	spent bool
 
 	// Other clients reach these.
+	mail       mailbox
+	blocked    atomic.Pointer[blockage]
 	killed     atomic.Bool
 	lastActive atomic.Int64 // In Unix milliseconds.
 	shownMu    sync.Mutex
@@ -102,6 +104,8 @@ func (e *Engine) NewSession(peer Peer) (*Session, error) {
 
 // Close ends the session.
 func (s *Session) Close() {
+	s.mail.close()
+	s.InputEnded()
 	s.engine.keyspace.Unwatch(&s.watch)
 	s.engine.clients.remove(s)
 }

@@ -12,7 +12,8 @@ type Worker struct {
 	// session is the one being served.
 	session *Session
 	window  []request
-	args    resp.Args // The arguments of the window's requests.
+	args    resp.Args   // The arguments of the window's requests.
+	reply   resp.Writer // To a blocked client.
 	tally   tally
 	loading bool
 	// anticipated counts the sessions since the last Prefetch.

@@ -28,8 +28,8 @@ type rule struct {
 	agree comparison
 	// avoid keeps a call from being sent, if its outcome is open or it is too costly.
 	avoid func(args []string) bool
-	// neverQueued keeps the command out of MULTI blocks.
-	neverQueued bool
+	// neverQueued keeps the command out of MULTI blocks, and onlyQueued in them.
+	neverQueued, onlyQueued bool
 	// then returns a command that makes the data equal again after a random change.
 	then func(args []string) []string
 	// cursorAt is the index of the cursor, if the command is followed to the

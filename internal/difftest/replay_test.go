@@ -71,7 +71,7 @@ func (s servers) replay(t *testing.T, protocol string, steps []step) (d *differe
 
 func (c *client) run(args []string) *difference {
 	rule := ruleFor(args)
-	if rule.neverQueued && c.inMulti {
+	if rule.neverQueued && c.inMulti || rule.onlyQueued && !c.inMulti {
 		return nil
 	}
 	got, want := c.send(args...)

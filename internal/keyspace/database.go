@@ -59,6 +59,7 @@ func (tx *Tx) Flush(db int, wait bool) {
 		return
 	}
 	tx.touchWatched(db, db)
+	tx.noteAllReady(db, db)
 	tx.NoteChange()
 	tx.stats.Changes += int64(size - 1)
 	old := tx.ks.databases[db]
@@ -76,6 +77,7 @@ func (tx *Tx) Swap(a, b int) {
 		return
 	}
 	tx.touchWatched(a, b)
+	tx.noteAllReady(a, b)
 	tx.NoteChange()
 	dbs := tx.ks.databases
 	dbs[a], dbs[b] = dbs[b], dbs[a]

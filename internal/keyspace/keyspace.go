@@ -62,6 +62,8 @@ type Keyspace struct {
 	turn   turn
 	shards [shardCount]shard
 
+	neglected neglected
+
 	discards sync.WaitGroup
 	statsMu  sync.Mutex
 	stats    Stats
@@ -74,6 +76,7 @@ type shard struct {
 	// mark is that of the latest effects on the shard.
 	mark     uint64
 	watchers watchers
+	lines    lines
 	_        [arena.CacheLine]byte // Keeps locks from sharing a cache line.
 }
 

@@ -41,6 +41,8 @@ type Tx struct {
 	// freeing is work in the background that Unlock waits for: freeing, or
 	// the writing of a snapshot that has fallen behind.
 	freeing []chan struct{}
+	// ready is the awaited keys that have changed, and served a spare.
+	ready, served []*line
 
 	effects effects
 	stats   Stats
@@ -146,6 +148,9 @@ func (tx *Tx) settle(v *view) {
 	if w := &tx.ks.shards[v.pos.shard()].watchers; w.any() {
 		tx.tellWatchers(w, v.db, v.Key())
 	}
+	if ls := &tx.ks.shards[v.pos.shard()].lines; ls.any() {
+		tx.noteReady(ls, v.db, v.Key())
+	}
 }
 
 // NoteChange says that the running command must be logged. Commands need call
@@ -158,6 +163,9 @@ func (tx *Tx) NoteChange() {
 // Publish adds what this transaction has counted to the keyspace's totals.
 func (tx *Tx) Publish() {
 	tx.env.Arena.Publish()
+	if tx.HasReady() && tx.held == 0 {
+		tx.neglectReady()
+	}
 	if tx.stats != (Stats{}) {
 		tx.ks.addStats(tx.stats)
 		tx.stats = Stats{}

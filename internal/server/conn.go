@@ -56,18 +56,30 @@ func (c *conn) received(n int) {
 	}
 }
 
-// runnable reports whether work has anything to do.
-func (c *conn) runnable() bool { return c.fresh || c.backlog && len(c.unsent()) < maxUnsent }
+// endInput notes that the client will send nothing more.
+func (c *conn) endInput() {
+	c.ended = true
+	c.session.InputEnded()
+}
 
-// work runs a burst of the requests that have arrived.
+// runnable reports whether work has anything to do.
+func (c *conn) runnable() bool {
+	return c.hasRequests() || c.session.HasMail() && len(c.unsent()) < maxUnsent
+}
+
+func (c *conn) hasRequests() bool { return c.fresh || c.backlog && len(c.unsent()) < maxUnsent }
+
+// work collects the mail, and runs a burst of the requests that have arrived.
 func (c *conn) work(wk *command.Worker) {
 	limit := min(c.out.Len()+burst, c.sent+maxUnsent)
 	n, early := c.session.Process(wk, c.in[c.consumed:], &c.out, limit)
-	c.consumed += n
+	if c.consumed += n; c.ended {
+		c.session.InputEnded()
+	}
 	if c.session.Closing() {
 		c.in, c.consumed = nil, 0
 	}
-	c.fresh, c.backlog = false, early && !c.drained()
+	c.fresh, c.backlog = false, early && !c.drained() && !c.session.Blocked()
 }
 
 // drained reports whether all input has been run.

@@ -52,6 +52,7 @@ type loop struct {
 	clients atomic.Int32
 	// notifying means that the gate will wake the loop.
 	notifying atomic.Bool
+	mail      doorbell
 
 	// mu guards what other goroutines hand to the loop.
 	mu            sync.Mutex
@@ -68,6 +69,7 @@ type loopConn struct {
 	queued, away     bool
 	parked           bool
 	readable, broken bool
+	dropped          bool
 }
 
 // A shift is one goroutine's time in the role of the loop.
@@ -133,6 +135,7 @@ func (s *shift) beginTurn() {
 			s.enqueue(c)
 		}
 	}
+	s.takeMail()
 }
 
 // unpark answers the connections whose replies may now leave.
@@ -152,7 +155,7 @@ func (s *shift) unpark() {
 }
 
 func (s *shift) await() []unix.EpollEvent {
-	if len(s.ready) > 0 {
+	if len(s.ready) > 0 || !s.mail.doze() {
 		return s.poller.poll(0)
 	}
 	if s.mayLinger {
@@ -191,7 +194,7 @@ func (l *loop) takePosted() {
 func (s *shift) readGroup() {
 	for size := 0; s.read < len(s.ready) && size < groupBytes; s.read++ {
 		// Requests that can run now go first, so a fast sender waits in its socket.
-		if c := s.ready[s.read]; c.runnable() {
+		if c := s.ready[s.read]; c.hasRequests() {
 			size = groupBytes
 		} else if c.readable && !c.ended && !c.broken {
 			size += s.receive(c)
@@ -210,9 +213,11 @@ func (l *loop) receive(c *loopConn) int {
 		c.in = l.inputs.pop()
 	}
 	n, errno := c.socket.read(c.room())
-	c.readable, c.broken, c.ended = false, errno != 0, n == 0
+	c.readable, c.broken = false, errno != 0
 	if n > 0 {
 		c.received(n)
+	} else if n == 0 || c.broken {
+		c.endInput()
 	}
 	return n
 }
@@ -299,7 +304,7 @@ func (l *loop) watch(c *loopConn, events uint32) {
 func (l *loop) drop(c *loopConn) {
 	// Closing is not enough while the descriptor that it was copied from is open.
 	l.watch(c, 0)
-	l.conns[c.fd] = nil
+	l.conns[c.fd], c.dropped = nil, true
 	c.session.Close()
 	c.close()
 	l.clients.Add(-1)

@@ -47,7 +47,9 @@ func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
 	}
 	l := slices.MinFunc(ls.all, func(a, b *loop) int { return cmp.Compare(a.clients.Load(), b.clients.Load()) })
 	l.clients.Add(1)
-	l.post(&loopConn{conn: conn{session: session}, socket: sock})
+	c := &loopConn{conn: conn{session: session}, socket: sock, queued: true}
+	session.OnMail(func() { l.announce(c) })
+	l.post(c)
 	return nil
 }
 

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"errors"
 	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -17,87 +15,103 @@ const (
 	keptBuffer = 2 * burst
 )
 
-// A streamDriver serves one connection on its own goroutine.
+// A streamDriver serves one connection with goroutines. Usually there is one,
+// which reads, runs and writes in turn. Mail, or a write that stalls, starts
+// another, which does whatever is not being done and then ends.
 type streamDriver struct {
-	conn
 	stream  net.Conn
 	workers *workerPool
 	gate    *gate
-	// While a write is stalled, relief has the conn and keeps it going.
-	relief     *time.Timer
-	reliefDone chan struct{}
+	relief  *time.Timer
+	done    chan struct{}
+
+	// mu guards the rest. It is released for reading and for writing.
+	mu sync.Mutex
+	conn
+	reading, writing, broken, closed bool
 }
 
+// run returns when the connection has closed.
 func (d *streamDriver) run() {
-	defer d.stream.Close()
-	defer d.session.Close()
-	d.reliefDone = make(chan struct{})
-	d.relief = time.AfterFunc(time.Hour, d.relieve)
+	d.done = make(chan struct{})
+	d.relief = time.AfterFunc(time.Hour, d.serve)
 	d.relief.Stop()
-	for !d.finished() {
-		if len(d.unsent()) == 0 {
-			d.advance()
-		} else if !d.awaitJournal() || d.write() != nil {
+	d.session.OnMail(func() { go d.serve() })
+	d.serve()
+	<-d.done
+}
+
+func (d *streamDriver) serve() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for !d.closed {
+		switch {
+		case d.broken || d.finished():
+			d.closed = true
+			d.session.Close()
+			d.stream.Close()
+			close(d.done)
+		case len(d.unsent()) > 0 && !d.writing:
+			d.write()
+		case d.runnable():
+			d.workers.with(func(wk *command.Worker) { wk.Refresh(); d.work(wk) })
+		case !d.ended && !d.reading:
+			d.read()
+		default:
 			return
 		}
 	}
 }
 
-// advance runs requests or, if there are none, waits for some. It reports
-// false if that wait was interrupted.
-func (d *streamDriver) advance() bool {
-	if d.runnable() {
-		d.workers.with(func(wk *command.Worker) { wk.Refresh(); d.work(wk) })
-		return true
-	}
+func (d *streamDriver) read() {
 	if d.drained() && cap(d.in) > keptBuffer {
 		d.in, d.consumed = nil, 0
 	}
-	n, err := d.stream.Read(d.room())
-	if n > 0 {
+	room := d.room()
+	d.reading = true
+	d.mu.Unlock()
+	n, err := d.stream.Read(room)
+	d.mu.Lock()
+	if d.reading = false; n > 0 {
 		d.received(n)
 	}
-	interrupted := errors.Is(err, os.ErrDeadlineExceeded)
-	d.ended = err != nil && !interrupted
-	return !interrupted
+	if err != nil {
+		d.endInput()
+	}
+}
+
+// write sends the replies so far. Meanwhile others only append to them.
+func (d *streamDriver) write() {
+	replies, mark := d.unsent(), d.session.Awaited()
+	d.writing = true
+	d.mu.Unlock()
+	d.relief.Reset(stallAfter)
+	n, err := 0, net.ErrClosed
+	if d.awaitJournal(mark) {
+		n, err = d.stream.Write(replies)
+	}
+	d.relief.Stop()
+	d.mu.Lock()
+	d.writing, d.broken = false, err != nil
+	d.workers.with(func(wk *command.Worker) { d.didSend(wk, n) })
+	if d.out.Len() == 0 && !d.backlog && cap(d.out.Buf) > keptBuffer {
+		d.out.Buf = nil
+	}
 }
 
 // awaitJournal reports false if the server stops first.
-func (d *streamDriver) awaitJournal() bool {
-	for !d.gate.passes(d.session.Awaited()) {
+func (d *streamDriver) awaitJournal(mark uint64) bool {
+	for !d.gate.passes(mark) {
 		woken := make(chan struct{})
 		d.gate.notify(func() { close(woken) })
 		if d.session.Engine().Stopping() {
 			return false
 		}
-		if !d.gate.passes(d.session.Awaited()) {
+		if !d.gate.passes(mark) {
 			<-woken
 		}
 	}
 	return true
-}
-
-func (d *streamDriver) write() error {
-	replies := d.unsent()
-	d.relief.Reset(stallAfter)
-	n, err := d.stream.Write(replies)
-	if !d.relief.Stop() {
-		err = errors.Join(err, d.stream.SetReadDeadline(time.Unix(1, 0)))
-		<-d.reliefDone
-		err = errors.Join(err, d.stream.SetReadDeadline(time.Time{}))
-	}
-	d.workers.with(func(wk *command.Worker) { d.didSend(wk, n) })
-	if d.out.Len() == 0 && !d.backlog && cap(d.out.Buf) > keptBuffer {
-		d.out.Buf = nil
-	}
-	return err
-}
-
-// relieve only appends to the replies, so it leaves alone those being written.
-func (d *streamDriver) relieve() {
-	for (d.runnable() || !d.ended) && d.advance() {
-	}
-	d.reliefDone <- struct{}{}
 }
 
 // A workerPool lends workers to connections, most of which are idle at any moment.
