@@ -29,6 +29,7 @@ var dumpCommands = []Command{
 var (
 	errBusyKey    = errors.New("BUSYKEY Target key name already exists.")
 	errRestoreTTL = errors.New("ERR Invalid TTL value, must be >= 0")
+	errEndlessTTL = errors.New("ERR invalid expire time in 'restore' command")
 	errIdleTime   = errors.New("ERR Invalid IDLETIME value, must be >= 0")
 	errFrequency  = errors.New("ERR Invalid FREQ value, must be >= 0 and <= 255")
 	errFooter     = errors.New("ERR DUMP payload version or checksum are wrong")
@@ -114,11 +115,13 @@ func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return restoreError(key, err)
 	}
-	w.OK()
 	deadline := object.Deadline(ttl)
 	if ttl != 0 && !options.absolute {
-		deadline += tx.Now()
+		if deadline += tx.Now(); deadline < 0 {
+			return errEndlessTTL
+		}
 	}
+	w.OK()
 	if ttl != 0 && deadline <= tx.Now() {
 		tx.Delete(key)
 		return nil

@@ -1,17 +1,11 @@
 package command
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
-	"math"
-	"net"
 	"strconv"
-	"strings"
-	"time"
 
-	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
 	"github.com/riffledb/riffle/internal/resp"
@@ -20,7 +14,7 @@ import (
 var migrateCommand = Command{
 	Name:    "MIGRATE",
 	Syntax:  "host port key db timeout [COPY] [REPLACE] [AUTH password] [AUTH2 username password] [KEYS key [key ...]]",
-	Summary: "Move keys to another server. Commands on their shards wait until it has answered.",
+	Summary: "Move keys to another server.",
 	Arity:   -6, Flags: Write, Categories: AtDangerous, Serve: serveMigrate,
 	Keys: KeySpecs{
 		{First: migrateKeyAt, Last: migrateKeyAt, Step: 1, Use: RW | Access | Delete, Locate: migratedKeys(false)},
@@ -30,12 +24,7 @@ var migrateCommand = Command{
 
 const migrateKeyAt, migrateOptionsAt = 3, 6
 
-var (
-	errMigrateKeys = errors.New("ERR When using MIGRATE KEYS option, the key argument must be set to the empty string")
-	errConnecting  = errors.New("IOERR error or timeout connecting to the client")
-	errWriting     = errors.New("IOERR error or timeout writing to target instance")
-	errReading     = errors.New("IOERR error or timeout reading to target instance")
-)
+var errMigrateKeys = errors.New("ERR When using MIGRATE KEYS option, the key argument must be set to the empty string")
 
 type migration struct {
 	copies, replaces bool
@@ -78,157 +67,139 @@ func migratedKeys(listed bool) func(resp.Args) (first, end int) {
 	}
 }
 
-// serveMigrate keeps the keys locked throughout, so that no write can fall
-// between their copying and their deletion.
+// A migrant is a key on its way to the target.
+type migrant struct {
+	key      []byte
+	payload  []byte // Nil if the key has ceased to exist.
+	deadline object.Deadline
+	// watch notices a change after the payload was taken.
+	watch keyspace.Watch
+	// placed is set once the target holds some version of the key.
+	placed bool
+}
+
+// unlockedRounds is how often a key that keeps changing is sent with no lock held.
+const unlockedRounds = 3
+
+// serveMigrate holds no lock while it waits for the target. A key is deleted
+// only if the target has its latest value, so one that was written meanwhile is
+// sent again. The last round keeps the locks, as MULTI and scripts always must.
 func serveMigrate(s *Session, args resp.Args, w *resp.Writer) error {
 	m, err := parseMigration(args)
 	if err != nil {
 		return err
 	}
-	millis, timeoutErr := parseInt(args[5])
-	if _, err := parseInt(args[4]); timeoutErr != nil || err != nil {
-		return errNotInteger
+	t, err := newTarget(args, m.credentials)
+	if err != nil {
+		return err
 	}
-	var values []*object.Object
+	defer t.close()
+	var pending []*migrant
 	for _, key := range args[m.first:m.end] {
-		if o, _ := s.tx.Read(key, object.None); o.Exists() { // Any type will do.
-			values = append(values, o)
+		if s.tx.Inspect(key).Exists() {
+			pending = append(pending, &migrant{key: key})
 		}
 	}
-	if len(values) == 0 {
+	if len(pending) == 0 {
 		w.Status("NOKEY")
 		return nil
 	}
 	s.tx.Yield()
-	t, err := dialTarget(args[1], args[2], millis)
-	if err != nil {
-		return err
-	}
-	defer t.conn.Close()
-	if err := t.greet(m.credentials, args[4]); err != nil {
-		return err
-	}
-	accepted, err := m.transfer(s, t, values)
-	if !m.copies && len(accepted) > 0 {
-		s.tx.Outcome([]byte("DEL"))
-		s.tx.Outcome(accepted...)
-		for _, key := range accepted {
-			s.tx.Delete(key)
-		}
+	for round := 0; len(pending) > 0; round++ {
+		var failure error
+		pending, failure = m.round(s, t, pending, !s.nested && round < unlockedRounds)
+		err = cmp.Or(err, failure)
 	}
 	w.OK()
 	return err
 }
 
+// round sends keys, and deletes those that the target has accepted. It returns
+// the ones that changed on the way, with their shards locked.
+func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (changed []*migrant, err error) {
+	var shards keyspace.Shards
+	for _, k := range keys {
+		k.pack(s)
+		shards |= k.watch.Shards()
+		defer s.engine.keyspace.Unwatch(&k.watch)
+	}
+	if s.tx.Settle(); unlock {
+		s.tx.Unlock()
+	}
+	accepted, err := m.transfer(s, t, keys)
+	if m.copies {
+		return nil, err
+	}
+	if unlock {
+		if err := s.tx.Lock(shards); err != nil {
+			return nil, err
+		}
+		s.tx.Elapse()
+	}
+	var moved resp.Args
+	for _, k := range accepted {
+		if k.placed = k.payload != nil; unlock && s.tx.Disturbed(&k.watch) {
+			changed = append(changed, k)
+		} else if k.placed {
+			moved = append(moved, k.key)
+		}
+	}
+	deleteMoved(s.tx, moved)
+	return changed, err
+}
+
+func (k *migrant) pack(s *Session) {
+	s.tx.Watch(&k.watch, k.key)
+	k.payload = nil
+	if o, _ := s.tx.Read(k.key, object.None); o.Exists() { // Any type will do.
+		k.payload, k.deadline = rdb.AppendDump(nil, o, s.config.RDBCompression), o.Deadline()
+	}
+}
+
+// deleteMoved logs the deletions at once, since the locks may be released before
+// the command ends.
+func deleteMoved(tx *keyspace.Tx, keys resp.Args) {
+	for _, key := range keys {
+		tx.Delete(key)
+	}
+	tx.Settle()
+	tx.Record([]byte("DEL"), keys)
+}
+
 // transfer returns the keys that the target has accepted, and the first failure.
-func (m *migration) transfer(s *Session, t *target, values []*object.Object) (accepted resp.Args, failure error) {
-	var payload []byte
-	for _, o := range values {
-		var ttl object.Deadline
-		if d := o.Deadline(); d != object.Never {
-			ttl = max(d-s.tx.Now(), 1)
-		}
-		payload = rdb.AppendDump(payload[:0], o, s.config.RDBCompression)
-		restore := resp.Args{o.Key(), strconv.AppendInt(nil, int64(ttl), 10), payload}
-		if m.replaces {
-			restore = append(restore, []byte("REPLACE"))
-		}
-		if err := t.send("RESTORE", restore...); err != nil {
+func (m *migration) transfer(s *Session, t *target, keys []*migrant) (accepted []*migrant, failure error) {
+	if err := t.connect(); err != nil {
+		return nil, err
+	}
+	if !s.nested {
+		s.tx.Elapse()
+	}
+	for _, k := range keys {
+		if err := t.send(k.request(s.tx.Now(), m.replaces)); err != nil {
 			return nil, err
 		}
 	}
-	for _, o := range values {
-		err := t.receive()
+	for _, k := range keys {
+		err := t.receive(k.payload == nil)
 		if failure = cmp.Or(failure, err); err == nil {
-			accepted = append(accepted, o.Key())
-		} else if errors.Is(err, errReading) || errors.Is(err, errWriting) {
-			break
+			accepted = append(accepted, k)
 		}
 	}
 	return accepted, failure
 }
 
-// A target is the server that keys are sent to.
-type target struct {
-	conn net.Conn
-	// timeout bounds each wait, not their sum.
-	timeout time.Duration
-	in      *bufio.Reader
-	out     resp.Writer
-}
-
-// sendSize is how much a target must take within each timeout.
-const sendSize = 64 << 10
-
-func dialTarget(host, port []byte, timeoutMillis int64) (*target, error) {
-	timeout := time.Second
-	if timeoutMillis > 0 {
-		timeout = time.Duration(min(timeoutMillis, math.MaxInt32)) * time.Millisecond
+// request returns the command that brings the target up to date with k.
+func (k *migrant) request(now object.Deadline, replaces bool) resp.Args {
+	if k.payload == nil {
+		return resp.Args{[]byte("DEL"), k.key}
 	}
-	if _, numeric := number.ParseInt(port); !numeric || len(host) == 0 {
-		return nil, errConnecting
+	var ttl object.Deadline
+	if k.deadline != object.Never {
+		ttl = max(k.deadline-now, 1)
 	}
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(string(host), string(port)), timeout)
-	if err != nil {
-		return nil, errConnecting
+	restore := resp.Args{[]byte("RESTORE"), k.key, strconv.AppendInt(nil, int64(ttl), 10), k.payload}
+	if replaces || k.placed {
+		return append(restore, []byte("REPLACE"))
 	}
-	return &target{conn: conn, timeout: timeout, in: bufio.NewReader(conn)}, nil
-}
-
-// greet waits for its replies, lest keys land in the wrong database.
-func (t *target) greet(credentials resp.Args, db []byte) error {
-	if credentials != nil {
-		if err := t.call("AUTH", credentials...); err != nil {
-			return err
-		}
-	}
-	return t.call("SELECT", db)
-}
-
-func (t *target) call(name string, args ...[]byte) error {
-	if err := t.send(name, args...); err != nil {
-		return err
-	}
-	return t.receive()
-}
-
-func (t *target) send(name string, args ...[]byte) error {
-	t.out.Array(1 + len(args))
-	t.out.BulkString(name)
-	for _, arg := range args {
-		t.out.Bulk(arg)
-	}
-	if t.out.Len() < sendSize {
-		return nil
-	}
-	return t.flush()
-}
-
-func (t *target) flush() error {
-	for unsent := t.out.Buf; len(unsent) > 0; {
-		_ = t.conn.SetWriteDeadline(time.Now().Add(t.timeout)) // If this fails, so does the write.
-		n, err := t.conn.Write(unsent[:min(len(unsent), sendSize)])
-		if err != nil {
-			return errWriting
-		}
-		unsent = unsent[n:]
-	}
-	t.out.Truncate(0)
-	return nil
-}
-
-// receive returns nil only for +OK: anything else must not cost a key.
-func (t *target) receive() error {
-	if err := t.flush(); err != nil {
-		return err
-	}
-	_ = t.conn.SetReadDeadline(time.Now().Add(t.timeout)) // If this fails, so does the read.
-	line, err := t.in.ReadSlice('\n')
-	switch {
-	case err == nil && string(line) == "+OK\r\n":
-		return nil
-	case err == nil && line[0] == '-':
-		return fmt.Errorf("ERR Target instance replied with error: %s", strings.TrimSpace(string(line[1:])))
-	}
-	return errReading
+	return restore
 }

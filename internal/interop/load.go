@@ -67,16 +67,17 @@ func (l *loader) loadFile(name string, last bool) error {
 			return err
 		}
 	}
+	tail := "bytes that follow its end mark"
 	if l.source.isAOF {
 		if offset, err = l.loadCommands(io.NewSectionReader(f, offset, size-offset), offset); err != nil {
 			return err
 		}
-		if offset < size && !last {
-			return fmt.Errorf("offset %d: the file is cut short, and is not the last of the AOF", offset)
-		} else if offset < size {
-			l.source.notice("%s ends in an unfinished command or transaction: the %d bytes from offset %d were left out",
-				l.source.fs.Path(name), size-offset, offset)
-		}
+		tail = "an unfinished command or transaction"
+	}
+	if offset < size && !last {
+		return fmt.Errorf("offset %d: the file is cut short, and is not the last of the AOF", offset)
+	} else if offset < size {
+		l.source.notice("%s ends in %s: the %d bytes from offset %d were left out", l.source.fs.Path(name), tail, size-offset, offset)
 	}
 	l.pause(size)
 	l.before, l.pausedAt = l.before+size, 0

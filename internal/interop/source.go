@@ -56,15 +56,14 @@ func findAOF(dir vfs.FS, cfg *config.Config) (*Source, error) {
 	single := &Source{fs: dir, name: cfg.AppendFilename, files: []string{cfg.AppendFilename}, isAOF: true}
 	manifest := path.Join(cfg.AppendDirname, cfg.AppendFilename+".manifest")
 	text, err := vfs.ReadFile(dir, manifest)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return single.ifPresent()
+	} else if err != nil {
 		return nil, err
 	}
 	parts, err := parseManifest(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir.Path(manifest), err)
-	}
-	if len(parts) == 0 {
-		return single.ifPresent()
 	}
 	multi := &Source{fs: dir, name: manifest, isAOF: true}
 	for _, part := range parts {

@@ -147,7 +147,7 @@ func (in *input) compressed() []byte {
 	stored, size := in.count(), in.length()
 	text := in.take(stored)
 	switch {
-	case size > uint64(len(text))*bestRatio:
+	case size > windowSize && size != expandedSize(text): // Before much is allocated.
 	case size > longestString:
 		in.fail(errTooLong)
 	default:

@@ -14,9 +14,22 @@ const (
 	longestRun    = 32
 	longestMatch  = 264
 	farthestMatch = 1 << 13
-	// bestRatio is the most output that a byte of input can stand for.
-	bestRatio = longestMatch / 3
 )
+
+// expandedSize returns the length of the output, if in is sound.
+func expandedSize(in []byte) (size uint64) {
+	for at := 0; at+1 < len(in); {
+		switch control := int(in[at]); {
+		case control < longestRun:
+			size, at = size+uint64(control+1), at+control+2
+		case control>>5 < 7:
+			size, at = size+uint64(control>>5+2), at+2
+		default:
+			size, at = size+uint64(in[at+1])+9, at+3
+		}
+	}
+	return size
+}
 
 // decompress reports whether in expands to exactly fill out.
 func decompress(out, in []byte) bool {

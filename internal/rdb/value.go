@@ -69,6 +69,8 @@ const (
 	// A batch goes to the builder when it has this many elements or bytes.
 	batchElements = 256
 	batchBytes    = 64 << 10
+	// mostReserved bounds what a damaged count costs. Larger values grow as they load.
+	mostReserved = 1 << 22
 )
 
 // A decoder reads values.
@@ -138,7 +140,7 @@ func (d *decoder) flush() {
 // counted reads a count, and then yields that many times unless there is an error.
 func (d *decoder) counted(yield func() bool) {
 	n := d.count()
-	d.builder.Start(d.target, n)
+	d.builder.Start(d.target, min(n, mostReserved))
 	for ; n > 0 && d.err == nil && yield(); n-- {
 	}
 }
@@ -198,12 +200,14 @@ func (d *decoder) quicklist() {
 }
 
 func (d *decoder) onePacked() {
+	start := d.offset()
 	claimed := d.openPacked()
-	elements := min(max(claimed, 0), int(d.packed.left()))
+	elements := max(claimed, 0)
 	if d.paired() {
 		elements /= 2
 	}
-	d.builder.Start(d.target, elements)
+	// However well they compress, distinct elements take a byte each.
+	d.builder.Start(d.target, min(elements, int(d.offset()-start), mostReserved))
 	d.unpack(claimed)
 }
 

@@ -1,0 +1,166 @@
+package interop_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/riffledb/riffle/internal/redistest"
+)
+
+func TestImportRDB(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, start peer) {
+		for _, settings := range []string{
+			"--list-compress-depth 1 --maxmemory-policy allkeys-lru",
+			"--rdbcompression no --rdbchecksum no --maxmemory-policy allkeys-lfu --hash-max-listpack-entries 9999 --zset-max-listpack-entries 9999",
+		} {
+			dir := t.TempDir()
+			c := start.dial(t, append(strings.Fields(settings), "--dir", dir)...)
+			fill(t, c)
+			must(t, c, "SAVE")
+			file := readFile(t, dir, "dump.rdb")
+			r := startRiffle(t, dir)
+			expectContents(t, r.Conn, contents(t, c))
+			if readFile(t, dir, "dump.rdb") != file {
+				t.Error("the import changed the file")
+			}
+		}
+	})
+}
+
+func TestExportRDB(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, start peer) {
+		for _, compression := range []string{"yes", "no"} {
+			dir := t.TempDir()
+			r := startRiffle(t, dir, "--rdbcompression", compression)
+			fill(t, r.Conn)
+			must(t, r.Conn, "SAVE")
+			file := readFile(t, dir, "dump.rdb")
+			expectMention(t, file[:9], "REDIS0011")
+			c := start.dial(t, "--dir", dirWith(t, "dump.rdb", file), "--hash-max-listpack-entries", "9999")
+			expectContents(t, c, contents(t, r.Conn))
+
+			added := strings.Fields(series(5000, "f%d"))
+			again := startRiffle(t, dirWith(t, "dump.rdb", file))
+			must(t, c, "RESTORE", "imported", "0", again.Do("DUMP", "large hash").Text)
+			for _, key := range []string{"large hash", "imported"} {
+				if !slices.Equal(c.Do("HKEYS", key).Strings(), added) {
+					t.Errorf("the fields of %q are out of order", key)
+				}
+			}
+		}
+	})
+}
+
+func TestImportAOF(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, start peer) {
+		for _, preamble := range []string{"yes", "no"} {
+			dir := t.TempDir()
+			c := start.dial(t, "--dir", dir, "--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--aof-timestamp-enabled", "yes")
+			fill(t, c)
+			must(t, c, "BGREWRITEAOF")
+			for !strings.Contains(c.Do("INFO", "persistence").Text, "aof_rewrite_in_progress:0") {
+				time.Sleep(10 * time.Millisecond)
+			}
+			run(t, c, "", "SELECT 1")
+			addSamples(t, c)
+			run(t, c, "k", "MULTI;INCR $;SELECT 2;SETEX $ 9999 v;EXEC;SADD s a b c;SPOP s;INCRBYFLOAT f 0.1;SET gone v;PEXPIRE gone -1;SWAPDB 2 4")
+			must(t, c, "EVAL", "redis.call('rpush', 'l', 1, 2) redis.call('expire', 'l', 9999)", "0")
+			must(t, c, "RESTORE", "restored", "99999", c.Do("DUMP", "l").Text)
+			want := contents(t, c)
+			expectContents(t, startRiffle(t, copyOf(t, dir)).Conn, want)
+
+			parts, err := filepath.Glob(filepath.Join(dir, "appendonlydir", "*.2.*"))
+			check(t, err)
+			single := readFile(t, parts[0]) + readFile(t, parts[1])
+			expectContents(t, startRiffle(t, dirWith(t, "appendonly.aof", single)).Conn, want)
+		}
+	})
+}
+
+func aof(commands ...string) (text string) {
+	for _, command := range commands {
+		text += redistest.Encode(strings.Fields(command)...)
+	}
+	return text
+}
+
+func TestUnfinishedAOFIsReported(t *testing.T) {
+	t.Parallel()
+	whole, block := "#TS:1700000000\r\n"+aof("SET k 1"), aof("MULTI", "INCR k", "INCR k", "EXEC")
+	for _, tail := range []string{"*", "#TS:17", aof("INCR k")[:18], aof("MULTI", "INCR k"), block[:len(block)-1]} {
+		r := startRiffle(t, dirWith(t, "appendonly.aof", whole+tail))
+		expectMention(t, r.Do("GET", "k").String(), `"1"`)
+		expectMention(t, r.log, fmt.Sprintf("the %d bytes from offset %d were left out", len(tail), len(whole)))
+	}
+}
+
+func TestAOFIsReplayedBeforeAnythingExpires(t *testing.T) {
+	t.Parallel()
+	r := startRiffle(t, dirWith(t, "appendonly.aof",
+		aof("SET kept 1 PXAT 1000", "INCR kept", "PERSIST kept", "SET gone 1 PXAT 1000", "INCR gone", "SETEX relative 9999 3")))
+	expectMention(t, r.Do("MGET", "kept", "gone", "relative").String(), `["2", (nil), "3"]`)
+}
+
+func TestBadFilesStopTheImport(t *testing.T) {
+	t.Parallel()
+	const manifest, one, two = "appendonlydir/appendonly.aof.manifest", "appendonlydir/1", "appendonlydir/2"
+	const both, end = "file 1 seq 1 type i\nfile 2 seq 2 type i\n", "\xff\x00\x00\x00\x00\x00\x00\x00\x00"
+	for want, files := range map[string][]string{
+		"not an RDB file":          {"dump.rdb", "plain text"},
+		"unknown RDB version":      {"dump.rdb", "REDIS0015" + end},
+		"checksum mismatch":        {"dump.rdb", "REDIS0011\xffchecksum"},
+		"cut short":                {"dump.rdb", "REDIS0011\x00\x01k\x01v"},
+		"the key occurs twice":     {"dump.rdb", "REDIS0011\x00\x01k\x01v\x01\x01k\x01\x01v" + end},
+		"set databases to 17":      {"dump.rdb", "REDIS0011\xfe\x10\x00\x01k\x01v" + end},
+		`key "bloom": Riffle does`: {"dump.rdb", "REDIS0011\x07\x05bloom" + end},
+		"expected a command":       {"appendonly.aof", aof("SET k v") + "junk" + aof("SET k w")},
+		"BF.ADD":                   {"appendonly.aof", aof("BF.ADD bloom v")},
+		"is not the last":          {manifest, both, one, aof("SET k v") + "*3", two, ""},
+		filepath.FromSlash(two):    {manifest, both, one, ""},
+		"lists no files":           {manifest, "", one, aof("SET k v")},
+	} {
+		_, err := tryRiffle(t, dirWith(t, files...))
+		expectMention(t, fmt.Sprint(err), want)
+	}
+}
+
+// Whatever Riffle lacks, it must name the key. What it has, it must load.
+func TestNothingIsDroppedSilently(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, start peer) {
+		dir := t.TempDir()
+		c := start.dial(t, "--dir", dir)
+		for _, commands := range []string{
+			"XADD $ 1-1 f v",
+			"ARSET $ 0 v",
+			"HSET $ f v;HPEXPIREAT $ 4102444800000 FIELDS 1 f",
+			"HSET $ f " + sized(99) + ";HPEXPIREAT $ 4102444800000 FIELDS 1 f",
+		} {
+			name := strings.Fields(commands[strings.LastIndex(commands, ";")+1:])[0]
+			if c.Do("COMMAND", "INFO", name).Items[0].IsNil() {
+				continue
+			}
+			run(t, c, "rare", "FLUSHALL;"+commands+";SAVE")
+			if r, err := tryRiffle(t, copyOf(t, dir)); err != nil {
+				expectMention(t, err.Error(), "dump.rdb", `key "rare": Riffle does not support`)
+			} else if expectContents(t, r.Conn, contents(t, c)); r.Do("COMMAND", "INFO", name).Items[0].IsNil() {
+				t.Errorf("what %s made was imported, though Riffle lacks the command", name)
+			}
+		}
+	})
+}
+
+func TestHashesThatOnceHadDeadlinesLoad(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, start peer) {
+		dir := t.TempDir()
+		c := start.dial(t, "--dir", dir)
+		for key, value := range map[string]string{"narrow": "v", "wide": sized(99)} {
+			run(t, c, key, "HSET $ f "+value+" g 1;HEXPIRE $ 9999 FIELDS 1 f;HPERSIST $ FIELDS 1 f")
+		}
+		must(t, c, "SAVE")
+		expectContents(t, startRiffle(t, dir).Conn, contents(t, c))
+	})
+}
