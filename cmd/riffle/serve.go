@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -43,33 +44,57 @@ func serve(args []string) error {
 	}
 	defer writePidFile(cfg.PidFile, log)()
 	loops := reserveLoops(cfg.IOThreads)
+	interrupted := nextSignal()
 	s, err := server.Start(server.Options{
 		Config:       cfg,
 		FS:           vfs.OS(cfg.Dir),
 		Listeners:    listeners,
 		Loops:        loops,
+		Interrupt:    interrupted,
 		Clock:        time.Now,
 		Log:          log,
 		Reconfigured: func(cfg *config.Config) { level.Set(cfg.LogLevel) },
 	})
+	if errors.Is(err, server.ErrInterrupted) {
+		log.Info("Shutting down before the data has loaded")
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	// Until now a signal could simply end the process: loading survives a crash.
-	interrupted, stopSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var addresses []string
 	for _, l := range listeners {
 		addresses = append(addresses, l.Addr().String())
 	}
 	log.Info("Ready to accept connections", "version", command.Version, "addresses", addresses, "pid", os.Getpid())
 
-	select {
-	case <-interrupted.Done():
-	case <-s.Done():
-	}
-	stopSignals() // A second signal ends the process at once.
+	awaitStop(interrupted, s, log)
 	log.Info("Shutting down")
 	return s.Close()
+}
+
+// nextSignal ends at the next SIGTERM or SIGINT. One after that ends the process at once.
+func nextSignal() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+// awaitStop returns when the server is to be closed.
+func awaitStop(interrupted context.Context, s *server.Server, log *slog.Logger) {
+	for {
+		select {
+		case <-s.Done():
+			return
+		case <-interrupted.Done():
+		}
+		err := s.PrepareStop()
+		if err == nil {
+			return
+		}
+		interrupted = nextSignal()
+		log.Error("not shutting down, since that would lose data; SHUTDOWN NOSAVE insists", "cause", err)
+	}
 }
 
 // reserveLoops returns the number of event loops to run. A busy loop never

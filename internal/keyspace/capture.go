@@ -130,6 +130,9 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 		return h, err
 	}
 	defer tx.Unlock()
+	if ks.abandoned() {
+		return h, errAbandoned
+	}
 	h.Secret = uint64(tx.env.Hasher)
 	for db := range ks.databases {
 		if keys := tx.Census(db).Keys; keys > 0 {

@@ -46,7 +46,9 @@ type effects struct {
 // turn and every shard.
 func (tx *Tx) SetLog(log Log) {
 	tx.hold(AllShards)
-	tx.ks.log = log
+	if !tx.ks.abandoned() {
+		tx.ks.log = log
+	}
 }
 
 // Outcome adds arguments to a command that is to be logged instead of the running one.

@@ -2,6 +2,7 @@ package persist
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -99,7 +100,7 @@ func (s *Store) writeRDB(ctx context.Context) error {
 	var written fingerprint
 	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
 		written, err = fingerprintOf(func(sum io.Writer) error {
-			return interop.Export(s.FS, snapshotName, cancellable{ctx, io.MultiWriter(w, sum)}, cfg.RDBCompression)
+			return interop.Export(interruptible{s.FS, ctx}, snapshotName, io.MultiWriter(w, sum), cfg.RDBCompression)
 		})
 		if err != nil {
 			return err
@@ -114,30 +115,19 @@ func (s *Store) writeRDB(ctx context.Context) error {
 	return s.recogniseRDB(written)
 }
 
-type cancellable struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (c cancellable) Write(b []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.w.Write(b)
-}
-
 // track runs work, and records its outcome for INFO and in the log.
 func (s *Store) track(t *task, what string, work func() error) error {
 	started := time.Now()
 	s.update(func(*status) { t.started = started })
 	err := work()
 	took := time.Since(started)
+	// A script that will not end says nothing about the disk.
+	blocked := errors.Is(err, s.engine.Keyspace().Busy())
 	s.update(func(*status) {
-		t.started, t.took, t.failed = time.Time{}, took, time.Time{}
-		if err != nil {
-			t.failed = s.Clock()
-		} else {
-			t.successes++
+		if t.started, t.took = (time.Time{}), took; err == nil {
+			t.successes, t.failures = t.successes+1, 0
+		} else if !blocked {
+			t.failed, t.failures = s.Clock(), t.failures+1
 		}
 	})
 	switch {

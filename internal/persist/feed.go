@@ -2,8 +2,6 @@ package persist
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"sync"
 
 	"github.com/riffledb/riffle/internal/journal"
@@ -31,19 +29,7 @@ func (s *Store) Committed() uint64 {
 	if f := s.feed.Load(); f != nil {
 		return f.base + uint64(f.journal.Committed())
 	}
-	return math.MaxUint64
-}
-
-// Reserve implements [command.Storage].
-func (s *Store) Reserve(size int) error {
-	if f := s.feed.Load(); f != nil {
-		if err := f.journal.Reserve(size); err != nil {
-			return fmt.Errorf("MISCONF Errors writing to the journal, so the write was refused: %w", err)
-		}
-	} else if refusal := s.refusal.Load(); refusal != nil {
-		return *refusal
-	}
-	return nil
+	return keyspace.Unreachable - 1
 }
 
 var policies = map[string]journal.Policy{"everysec": journal.EverySecond, "always": journal.Always, "no": journal.Never}
@@ -99,6 +85,7 @@ func (s *Store) startJournal(ctx context.Context) error {
 		return err
 	}
 	s.attach(j, waiting)
+	s.reviewRefusal()
 	return j.Sync()
 }
 

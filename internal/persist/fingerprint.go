@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"slices"
 	"strings"
 
@@ -30,20 +29,18 @@ func fingerprintOf(write func(io.Writer) error) (fingerprint, error) {
 	return fingerprint(fmt.Sprintf("%x", sum.Sum128().Bytes())), err
 }
 
-// presentRDB returns the fingerprint of dump.rdb.
-func (s *Store) presentRDB() (fingerprint, error) {
-	file, err := s.FS.Open(s.engine.Config().DBFilename)
+func fingerprintFile(dir vfs.FS, name string) (seen fingerprint, err error) {
+	err = withFile(dir, name, func(file *io.SectionReader) (err error) {
+		seen, err = fingerprintOf(func(sum io.Writer) error {
+			_, err := io.CopyBuffer(sum, file, make([]byte, 256<<10))
+			return err
+		})
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return fingerprintOf(func(sum io.Writer) error {
-		_, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, math.MaxInt64), make([]byte, 256<<10))
-		return err
-	})
+	return seen, err
 }
 
 func (s *Store) recognises(seen fingerprint) (bool, error) {

@@ -1,15 +1,11 @@
 package persist
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/interop"
 	"github.com/riffledb/riffle/internal/journal"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -17,13 +13,16 @@ import (
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
-// Load reads the data into the engine, and starts the journal. It calls slow
-// now and then if that takes long enough for clients to want an answer.
-func (s *Store) Load(slow func()) error {
+// replaced ends the names of files whose data an import has replaced.
+const replaced = "replaced"
+
+// Load reads the data into the engine, and starts the journal. It calls slow if
+// that takes long enough for clients to want an answer, and gives up if ctx ends.
+func (s *Store) Load(ctx context.Context, slow func()) error {
 	s.filesMu.Lock()
 	defer s.filesMu.Unlock()
-	l := loader{Store: s, slow: slow, started: time.Now()}
-	l.reported = l.started
+	defer s.narrate(slow)()
+	l := loader{Store: s, ctx: ctx, reading: interruptible{s.FS, ctx}, started: time.Now()}
 	if err := l.load(); err != nil {
 		return err
 	}
@@ -36,14 +35,18 @@ func (s *Store) Load(slow func()) error {
 
 type loader struct {
 	*Store
-	slow              func()
-	started, reported time.Time
+	ctx     context.Context
+	reading vfs.FS // The directory, for as long as ctx lasts.
+	started time.Time
 	// unsaved counts the changes that dump.rdb is known to lack.
 	unsaved int64
 }
 
 func (l *loader) load() error {
 	cfg := l.engine.Config()
+	if isReserved(cfg.DBFilename) {
+		return fmt.Errorf("dbfilename cannot be %s, which is the name of one of Riffle's own files", cfg.DBFilename)
+	}
 	own, err := ownFiles(l.FS)
 	if err != nil {
 		return err
@@ -57,28 +60,32 @@ func (l *loader) load() error {
 		if own, err = ownFiles(l.FS); err != nil {
 			return err
 		}
-		l.removeUnfinished()
+		removeUnfinished(l.FS, cfg.DBFilename)
 	}
-	if l.rdb, err = l.presentRDB(); err != nil {
+	if l.rdb, err = fingerprintFile(l.reading, cfg.DBFilename); err != nil {
 		return err
 	}
-	if len(own) == 0 {
-		source, err := interop.Find(l.FS, cfg)
-		if err != nil {
-			return err
-		}
-		return l.startFrom(source, nil, keeps)
+	if len(own) > 0 {
+		return l.resume(own)
 	}
+	if err := l.importFound(); err != nil || !keeps {
+		return err
+	}
+	return l.begin()
+}
 
-	known, err := l.recognises(l.rdb)
-	switch {
+// resume loads Riffle's own files, unless a restored dump.rdb is to replace them.
+func (l *loader) resume(own []string) error {
+	cfg := l.engine.Config()
+	switch known, err := l.recognises(l.rdb); {
 	case err != nil:
 		return err
 	case known:
 	case cfg.OnChangedRDB == "import":
-		return l.startFrom(interop.RDB(l.FS, cfg), own, true)
+		return l.replace(own)
 	case cfg.OnChangedRDB == "ignore":
-		if err := l.recogniseRDB(l.rdb); err != nil {
+		l.Log.Warn("Ignoring a changed file, which the next save overwrites", "file", l.FS.Path(cfg.DBFilename))
+		if err := l.recogniseRDB(l.rdb); err != nil && !vfs.IsFull(err) {
 			return err
 		}
 	default:
@@ -86,101 +93,85 @@ func (l *loader) load() error {
 			"start with --on-changed-rdb import to replace the data by it, or with --on-changed-rdb ignore to keep the data "+
 			"in Riffle's snapshot and journal", l.FS.Path(cfg.DBFilename))
 	}
-	return l.recover()
+	return l.explain(l.recover())
 }
 
-// ownFiles lists the snapshot, and then the journal.
-func ownFiles(dir vfs.FS) ([]string, error) {
-	names, err := dir.List(".")
-	slices.Reverse(names)
-	return slices.DeleteFunc(names, func(name string) bool {
-		return name != snapshotName && (!strings.HasPrefix(name, "riffle-") || !strings.HasSuffix(name, ".journal"))
-	}), err
-}
-
-// removeUnfinished frees the space of files that a crash cut short.
-func (l *loader) removeUnfinished() {
-	for _, name := range []string{snapshotName, l.engine.Config().DBFilename} {
-		_ = l.FS.Remove(name + vfs.TempSuffix) // It is usually not there, and is never read.
-	}
-}
-
-// startFrom begins anew, with Redis's data if source is not nil. Only once that
-// has loaded does it set aside the files that it replaces.
-func (l *loader) startFrom(source *interop.Source, replaced []string, keep bool) error {
-	if source != nil {
-		err := l.replaying(func(r *command.Replayer) error {
-			return source.Load(r, l.progress("Importing "+source.String()))
-		})
-		if err != nil {
-			return fmt.Errorf("cannot import Redis's data, which is unchanged: %w", err)
-		}
-		l.Log.Info("Imported", "from", source.String(), "took", time.Since(l.started).Round(time.Millisecond))
-	}
-	if !keep {
-		return nil
-	}
-	if err := l.setAside(replaced); err != nil {
+// replace imports dump.rdb. Only once that has loaded does it set aside the old
+// files, the snapshot first: a crash then leaves what is plainly incomplete,
+// rather than a shorter journal.
+func (l *loader) replace(own []string) error {
+	if err := l.importFrom(interop.RDB(l.reading, l.engine.Config())); err != nil {
 		return err
 	}
-	if err := l.checkpoint(l.closing, func(*keyspace.Tx) {}); err != nil {
-		return fmt.Errorf("cannot write %s: %w", l.FS.Path(snapshotName), err)
+	paths, err := setAside(l.FS, own, replaced)
+	if err != nil {
+		return err
 	}
-	if !l.engine.Config().AppendOnly {
-		return nil
-	}
-	j, err := journal.Create(l.FS, l.record, l.journalOptions())
-	if err == nil {
-		l.attach(j, new(holdingPen))
-	}
-	return err
+	l.Log.Warn("Set aside the data that the import replaces", "files", paths)
+	return l.begin()
 }
 
-// setAside renames files, the snapshot first: if a crash comes between, what
-// is left is then plainly incomplete, rather than a shorter journal.
-func (l *loader) setAside(names []string) error {
-	suffix := ".replaced-" + l.Clock().UTC().Format("20060102T150405")
-	for _, name := range names {
-		if err := l.FS.Rename(name, name+suffix); err != nil {
-			return err
-		}
-		if err := l.FS.SyncDir(); err != nil {
-			return err
-		}
-		l.Log.Warn("Set aside data that the import replaces", "file", l.FS.Path(name+suffix))
+// importFound imports whatever Redis has left in the directory.
+func (l *loader) importFound() error {
+	cfg := l.engine.Config()
+	// A replacement was cut short. Any AOF is from before the data that it set aside.
+	if _, err := l.FS.Stat(snapshotName + "." + replaced); err == nil && l.rdb != "" {
+		return l.importFrom(interop.RDB(l.reading, cfg))
+	}
+	source, err := interop.Find(l.reading, cfg)
+	if source == nil {
+		return err
+	}
+	return l.importFrom(source)
+}
+
+func (l *loader) importFrom(source *interop.Source) error {
+	r := l.engine.NewReplayer()
+	defer r.Close()
+	if err := source.Load(r, l.progress(source.String())); err != nil {
+		return fmt.Errorf("cannot import Redis's data, which is unchanged: %w", err)
+	}
+	for _, notice := range source.Notices() {
+		l.Log.Warn(notice)
+	}
+	l.Log.Info("Imported", "from", source.String(), "took", l.elapsed())
+	return nil
+}
+
+// begin makes Riffle's first files. On a full disk that is left to Tick.
+func (l *loader) begin() (err error) {
+	journaled := l.engine.Config().AppendOnly
+	if journaled {
+		err = l.startJournal(l.ctx)
+	} else {
+		err = l.checkpoint(l.ctx, func(*keyspace.Tx) {})
+	}
+	switch {
+	case err == nil:
+	case vfs.IsFull(err) && !errors.Is(err, journal.ErrSyncFailed):
+		l.Log.Error("cannot write Riffle's first files, and will try again", "cause", err)
+		l.update(func(st *status) { st.journalOwed = journaled && l.feed.Load() == nil })
+		l.reviewRefusal()
+	default:
+		return fmt.Errorf("cannot keep data in %s: %w", l.FS.Path("."), err)
 	}
 	return nil
 }
 
 func (l *loader) recover() error {
-	header, err := l.restoreSnapshot()
+	after, err := l.restoreSnapshot()
 	if err != nil {
-		return l.explain(l.FS.Path(snapshotName)+": ", err)
-	}
-	var recovery *journal.Recovery
-	err = l.replaying(func(r *command.Replayer) (err error) {
-		for _, args := range header.Preamble {
-			if err := r.Apply(0, 0, args); err != nil {
-				return fmt.Errorf("%s: %w", l.FS.Path(snapshotName), err)
-			}
-		}
-		r.Pause()
-		restored := l.changes()
-		recovery, err = journal.Replay(l.FS, header.Record, func(effects []byte) error {
-			defer r.Pause()
-			return r.ApplyEffects(effects)
-		}, l.progress("Replaying the journal"))
-		l.unsaved = l.changes() - restored
 		return err
-	})
+	}
+	recovery, err := l.replayJournal(after)
 	if err != nil {
-		return l.explain("", err)
+		return err
 	}
 	for _, tail := range recovery.Tails {
 		l.Log.Warn("Set aside the end of the journal, which a crash left unfinished",
 			"file", tail.File, "offset", tail.Offset, "bytes", tail.Size, "copy", tail.Copy)
 	}
-	l.Log.Info("Loaded", "journal_bytes", recovery.Bytes, "took", time.Since(l.started).Round(time.Millisecond))
+	l.Log.Info("Loaded", "journal_bytes", recovery.Bytes, "took", l.elapsed())
 	if l.record = recovery.Last; !l.engine.Config().AppendOnly {
 		return nil
 	}
@@ -191,43 +182,46 @@ func (l *loader) recover() error {
 	return err
 }
 
-func (l *loader) restoreSnapshot() (h snapshot.Header, err error) {
+// restoreSnapshot returns the number of the last journal record that it includes.
+func (l *loader) restoreSnapshot() (record uint64, err error) {
 	err = readSnapshot(l.FS, func(d *snapshot.Decoder, size int64) error {
-		h = d.Header()
-		progress := l.progress("Loading the snapshot")
-		return l.engine.Keyspace().Restore(l.closing, d, func(offset int64) { progress(offset, size) })
+		progress := l.progress(l.FS.Path(snapshotName))
+		if err := l.engine.Keyspace().Restore(l.ctx, d, func(offset int64) { progress(offset, size) }); err != nil {
+			return err
+		}
+		record = d.Header().Record
+		r := l.engine.NewReplayer()
+		defer r.Close()
+		for _, args := range d.Header().Preamble {
+			if err := r.Apply(0, 0, args); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	return h, err
+	return record, err
 }
 
-var errNoSnapshot = errors.New("the file is missing, and the journal is of no use without it")
-
-func readSnapshot(dir vfs.FS, read func(d *snapshot.Decoder, size int64) error) error {
-	file, err := dir.Open(snapshotName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return errNoSnapshot
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
-	d, err := snapshot.NewDecoder(io.NewSectionReader(file, 0, size), size)
-	if err != nil {
-		return err
-	}
-	return read(d, size)
+func (l *loader) replayJournal(after uint64) (*journal.Recovery, error) {
+	r, restored := l.engine.NewReplayer(), l.changes()
+	defer r.Close()
+	recovery, err := journal.Replay(l.FS, after, func(effects []byte) error {
+		if err := l.ctx.Err(); err != nil {
+			return err
+		}
+		defer r.Pause()
+		return r.ApplyEffects(effects)
+	}, l.progress("the journal"))
+	l.unsaved = l.changes() - restored
+	return recovery, err
 }
 
 // explain adds the way out to an error that means damage.
-func (l *loader) explain(prefix string, err error) error {
+func (l *loader) explain(err error) error {
 	if isDamage(err) {
-		return fmt.Errorf("%s%w\nRestore a backup, or see what can be saved with: riffle check %s", prefix, err, l.FS.Path("."))
+		return fmt.Errorf("%w\nRestore a backup, or see what can be saved with: riffle check %s", err, l.FS.Path("."))
 	}
-	return fmt.Errorf("%s%w", prefix, err)
+	return err
 }
 
 func isDamage(err error) bool {
@@ -236,23 +230,4 @@ func isDamage(err error) bool {
 	return inJournal || inSnapshot && !errors.Is(err, snapshot.ErrVersion) || errors.Is(err, errNoSnapshot)
 }
 
-func (l *loader) replaying(replay func(*command.Replayer) error) error {
-	r := l.engine.NewReplayer()
-	defer r.Close()
-	return replay(r)
-}
-
-func (l *loader) progress(what string) func(done, total int64) {
-	const noticeable = 100 * time.Millisecond
-	return func(done, total int64) {
-		l.update(func(st *status) { st.loaded, st.toLoad = done, total })
-		now := time.Now()
-		if now.Sub(l.started) > noticeable {
-			l.slow()
-		}
-		if now.Sub(l.reported) > time.Second {
-			l.Log.Info(what, "percent", 100*done/max(total, 1))
-			l.reported = now
-		}
-	}
-}
+func (l *loader) elapsed() time.Duration { return time.Since(l.started).Round(time.Millisecond) }

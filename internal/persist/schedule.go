@@ -1,7 +1,6 @@
 package persist
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -9,28 +8,37 @@ import (
 	"github.com/riffledb/riffle/internal/config"
 )
 
+// Automatic work that failed is tried again after retryAfter. For a compaction
+// that doubles a few times, since each attempt competes with the journal for space.
+const (
+	retryAfter   = 5 * time.Second
+	maxDoublings = 4
+)
+
 // Tick starts whatever has become due. The server calls it several times a second.
 func (s *Store) Tick() {
 	s.Flush() // Keys that expired unread have no reply to prompt this.
+	s.logTrouble()
 	st, cfg := s.read(), s.engine.Config()
-	if s.Loading() || st.saving.queued+st.compaction.queued > 0 {
+	if s.Loading() || s.engine.Keyspace().Busy() != nil || st.saving.queued+st.compaction.queued > 0 {
 		return
 	}
 	f := s.feed.Load()
 	switch now := s.Clock(); {
-	case cfg.AppendOnly != (f != nil) && st.compaction.mayRetry(now):
+	case cfg.AppendOnly != (f != nil) && st.compaction.mayRetry(now, 0):
 		s.inBackground(&s.status.compaction, s.followAppendOnly)
-	case s.savePointReached(cfg, st) && st.saving.mayRetry(now):
+	case s.saveIsDue(cfg, st) && st.saving.mayRetry(now, 0):
 		s.inBackground(&s.status.saving, func() error { return s.save(s.closing, func() {}) })
-	case f != nil && outgrown(cfg, f.journal.Stats().Size, st.snapshotSize) && st.compaction.mayRetry(now):
+	case f != nil && outgrown(cfg, f.journal.Stats().Size, st.snapshotSize) && st.compaction.mayRetry(now, maxDoublings):
 		s.inBackground(&s.status.compaction, func() error { return s.compact(s.closing) })
 	}
 }
 
-func (s *Store) savePointReached(cfg *config.Config, st status) bool {
+func (s *Store) saveIsDue(cfg *config.Config, st status) bool {
 	unsaved, age := s.changes()-st.savedChanges, s.Clock().Sub(st.lastSave)
 	return slices.ContainsFunc(cfg.SavePoints(), func(p config.SavePoint) bool {
-		return unsaved >= p.Changes && age > p.After
+		// After a failure writes may be refused, and then no point would ever be reached.
+		return st.saving.failures > 0 || unsaved >= p.Changes && age > p.After
 	})
 }
 
@@ -39,7 +47,9 @@ func outgrown(cfg *config.Config, journalSize, snapshotSize int64) bool {
 	return percent > 0 && journalSize > cfg.AutoAOFRewriteMinSize && 100*journalSize/max(snapshotSize, 1) >= percent
 }
 
-func (t task) mayRetry(now time.Time) bool { return now.Sub(t.failed) > retryAfter }
+func (t task) mayRetry(now time.Time, doublings int) bool {
+	return t.failures == 0 || now.Sub(t.failed) > retryAfter<<min(t.failures-1, doublings)
+}
 
 // inBackground runs work with filesMu held, as an instance of t.
 func (s *Store) inBackground(t *task, work func() error) <-chan error {
@@ -58,17 +68,19 @@ func (s *Store) inBackground(t *task, work func() error) <-chan error {
 // Reconfigured implements [command.Storage].
 func (s *Store) Reconfigured() <-chan error {
 	s.reviewRefusal()
-	f := s.feed.Load()
+	switching, f := s.switching.Load(), s.feed.Load()
 	if f != nil {
 		f.journal.SetPolicy(s.journalOptions().Policy)
 	}
-	if s.Loading() || s.engine.Config().AppendOnly == (f != nil) {
+	if s.Loading() || !switching && s.engine.Config().AppendOnly == (f != nil) {
 		return nil
 	}
 	return s.inBackground(&s.status.compaction, s.followAppendOnly)
 }
 
 func (s *Store) followAppendOnly() error {
+	s.switching.Store(true)
+	defer s.switching.Store(false)
 	switch wanted, running := s.engine.Config().AppendOnly, s.feed.Load() != nil; {
 	case wanted && !running:
 		return s.track(&s.status.compaction, "start the journal", func() error { return s.startJournal(s.closing) })
@@ -76,19 +88,6 @@ func (s *Store) followAppendOnly() error {
 		return s.stopJournal()
 	}
 	return nil
-}
-
-var errSaveFailed = errors.New("MISCONF Riffle is configured to save snapshots, but cannot write them to disk. " +
-	"Writes are refused until it can, or stop-writes-on-bgsave-error is turned off. The log has the cause.")
-
-func (s *Store) reviewRefusal() {
-	s.update(func(st *status) {
-		if cfg := s.engine.Config(); !st.saving.failed.IsZero() && cfg.StopWritesOnBgsaveError && len(cfg.SavePoints()) > 0 {
-			s.refusal.Store(&errSaveFailed)
-		} else {
-			s.refusal.Store(nil)
-		}
-	})
 }
 
 // PrepareShutdown implements [command.Storage]. If the save fails the server
@@ -103,9 +102,25 @@ func (s *Store) PrepareShutdown(choice command.SaveChoice) error {
 	return nil
 }
 
+// PrepareStop is PrepareShutdown for a signal, which fails only if stopping
+// would lose data.
+func (s *Store) PrepareStop() error {
+	if s.feed.Load() != nil {
+		return nil
+	}
+	return s.PrepareShutdown(command.SaveAsConfigured)
+}
+
 func (s *Store) needsFinalSave(choice command.SaveChoice) bool {
-	cfg := s.engine.Config()
+	cfg, st := s.engine.Config(), s.read()
+	changed := s.changes() > st.savedChanges
+	switch {
+	case choice == command.SaveNever:
+		return false
+	case choice == command.SaveAlways, len(cfg.SavePoints()) > 0:
+		// A dump.rdb from before this run may be older than what was loaded.
+		return changed || st.saving.successes == 0
+	}
 	// A journal that was asked for, but has not started, has nothing yet.
-	wanted := len(cfg.SavePoints()) > 0 || cfg.AppendOnly && s.feed.Load() == nil
-	return s.changes() > s.read().savedChanges && (choice == command.SaveAlways || choice == command.SaveAsConfigured && wanted)
+	return changed && cfg.AppendOnly && s.feed.Load() == nil && !st.journalOwed
 }

@@ -14,15 +14,19 @@ type status struct {
 	// savedChanges is the keyspace's count of changes as of the last save.
 	savedChanges   int64
 	snapshotSize   int64
+	loadingFrom    string
 	loaded, toLoad int64
-	shutdown       command.SaveChoice
+	// journalOwed means that the server started without the journal that it was to have.
+	journalOwed bool
+	shutdown    command.SaveChoice
 }
 
 // A task is a kind of work in the background.
 type task struct {
 	queued    int       // Instances that are waiting or running.
 	started   time.Time // Zero unless one is running.
-	failed    time.Time // Zero unless the last one failed.
+	failed    time.Time // When the last failure ended.
+	failures  int       // Since the last success.
 	took      time.Duration
 	successes int
 }
@@ -54,7 +58,7 @@ func (s *Store) Report(field func(name string, value any)) {
 	field("rdb_changes_since_last_save", s.changes()-st.savedChanges)
 	field("rdb_bgsave_in_progress", flag(st.saving.queued > 0))
 	field("rdb_last_save_time", st.lastSave.Unix())
-	field("rdb_last_bgsave_status", outcome(st.saving.failed.IsZero()))
+	field("rdb_last_bgsave_status", outcome(st.saving.failures == 0))
 	field("rdb_last_bgsave_time_sec", st.saving.lastSeconds())
 	field("rdb_current_bgsave_time_sec", st.saving.currentSeconds())
 	field("rdb_saves", st.saving.successes)
@@ -63,11 +67,10 @@ func (s *Store) Report(field func(name string, value any)) {
 	field("aof_rewrite_scheduled", flag(st.compaction.queued > 0 && st.compaction.started.IsZero()))
 	field("aof_last_rewrite_time_sec", st.compaction.lastSeconds())
 	field("aof_current_rewrite_time_sec", st.compaction.currentSeconds())
-	field("aof_last_bgrewrite_status", outcome(st.compaction.failed.IsZero()))
+	field("aof_last_bgrewrite_status", outcome(st.compaction.failures == 0))
 	field("aof_rewrites", st.compaction.successes)
-	f := s.feed.Load()
-	field("aof_last_write_status", outcome(f == nil || f.journal.Err() == nil))
-	if f != nil {
+	field("aof_last_write_status", outcome(!st.journalOwed && s.refusedSize.Load() == 0 && !s.troubled.Load()))
+	if f := s.feed.Load(); f != nil {
 		stats := f.journal.Stats()
 		field("aof_current_size", st.snapshotSize+stats.Size)
 		field("aof_base_size", st.snapshotSize)

@@ -14,7 +14,6 @@ package persist
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -24,13 +23,6 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/vfs"
-)
-
-const (
-	snapshotName = "riffle.snapshot"
-	lockName     = "riffle.lock"
-	// retryAfter is the wait before automatic work that failed is tried again.
-	retryAfter = 5 * time.Second
 )
 
 // Options are what a Store needs from the server around it.
@@ -53,8 +45,14 @@ type Store struct {
 	engine  *command.Engine
 	loading atomic.Bool
 	feed    atomic.Pointer[feed] // Nil while there is no journal.
-	// refusal is set while writes are refused because saving has failed.
+	// switching means that the journal may be about to start or stop.
+	switching atomic.Bool
+	// refusal is why writes are refused while there is no journal, if they are.
 	refusal atomic.Pointer[error]
+	// refusedSize is that of the last write that the journal refused, until it
+	// has room again. troubled is what the log last said of that.
+	refusedSize atomic.Int64
+	troubled    atomic.Bool
 
 	// closing cancels the work in the background, and chores counts it.
 	closing context.Context
@@ -115,15 +113,4 @@ func (s *Store) claimDirectory() (err error) {
 		s.lock, err = lockDirectory(s.FS)
 	}
 	return err
-}
-
-func lockDirectory(fs vfs.FS) (io.Closer, error) {
-	lock, err := fs.Lock(lockName)
-	if errors.Is(err, vfs.ErrLocked) {
-		return nil, fmt.Errorf("another Riffle is using %s: give each server its own dir", fs.Path("."))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot keep data in %s: %w", fs.Path("."), err)
-	}
-	return lock, nil
 }

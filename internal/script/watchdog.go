@@ -14,6 +14,8 @@ import (
 const (
 	// yieldAfter is how long a script may keep an event loop to itself.
 	yieldAfter = time.Millisecond
+	// stopGrace is how long a script that has written may run if the server is stopping.
+	stopGrace = 5 * time.Second
 	// loadTimeout is how long a library may take to register its functions.
 	loadTimeout = 500 * time.Millisecond
 )
@@ -60,7 +62,11 @@ func (r *runner) check() error {
 		runtime.Gosched() // On one core, the loop would otherwise wait for preemption.
 	}
 	switch threshold := engine.Config().BusyReplyThreshold; {
-	case engine.Stopping():
+	case engine.Stopping() && !r.halfway():
+		return errStopping
+	case engine.Stopping() && (r.busy || elapsed > stopGrace):
+		engine.Log().Warn("stopped a script halfway, so none of its writes are kept")
+		r.session.Tx().Abandon()
 		return errStopping
 	case r.session.Tx().Unlogged()+r.session.Tx().UndoSize() > maxWrites:
 		return errWrites
@@ -78,6 +84,10 @@ func (r *runner) check() error {
 	}
 	return nil
 }
+
+// halfway reports whether ending the job now would leave part of a script or
+// MULTI block done.
+func (r *runner) halfway() bool { return r.wrote && !r.session.Tx().Tentative() || r.session.Nested() }
 
 // busyError tells others which command kills the routine.
 func (what *routine) busyError() error {

@@ -41,6 +41,8 @@ type Options struct {
 	Loops int
 	Clock func() time.Time
 	Log   *slog.Logger
+	// Interrupt, if set, makes Start give up loading when it ends.
+	Interrupt context.Context
 	// Reconfigured, if set, is called after CONFIG SET.
 	Reconfigured func(*config.Config)
 }
@@ -64,6 +66,9 @@ type Server struct {
 	accepting, running sync.WaitGroup
 }
 
+// ErrInterrupted means that the server was told to stop while it was loading.
+var ErrInterrupted = errors.New("stopped while loading")
+
 // Start loads the data and starts serving. If loading is slow, clients are
 // told so meanwhile.
 func Start(options Options) (*Server, error) {
@@ -80,7 +85,7 @@ func Start(options Options) (*Server, error) {
 	})
 	err := s.loops.start(options.Loops, s.engine, &s.gate, &s.running)
 	if err == nil {
-		err = s.store.Load(open)
+		err = s.load(options.Interrupt, open)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -88,6 +93,17 @@ func Start(options Options) (*Server, error) {
 	s.running.Go(s.keepHouse)
 	open()
 	return s, nil
+}
+
+func (s *Server) load(interrupt context.Context, slow func()) error {
+	if interrupt != nil {
+		defer context.AfterFunc(interrupt, func() { s.wantClosed(nil) })()
+	}
+	err := s.store.Load(s.done, slow)
+	if errors.Is(err, context.Canceled) {
+		return ErrInterrupted
+	}
+	return err
 }
 
 func (s *Server) assemble(options Options) (err error) {
@@ -126,6 +142,10 @@ func commands(scripts *script.Host, store *persist.Store) []command.Group {
 // Done is closed when the server should be: a client has sent SHUTDOWN, or the
 // disk has failed.
 func (s *Server) Done() <-chan struct{} { return s.done.Done() }
+
+// PrepareStop saves what Close would, while the server can still stay up if that
+// fails. An error means that closing would lose data.
+func (s *Server) PrepareStop() error { return s.store.PrepareStop() }
 
 // Close disconnects the clients, waits for running commands, saves as the
 // settings ask, and frees the data. An error means that the disk lacks some of it.
