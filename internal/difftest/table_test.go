@@ -57,6 +57,9 @@ func TestDeclarationsMatchRedis(t *testing.T) {
 			continue
 		}
 		got, want := c.send("COMMAND", "INFO", name)
+		if name == "multi" {
+			want.Items[0].Items[1].Text = "-1" // The arity, which admits ATOMIC.
+		}
 		if got, want := declaration(got.Items[0]), declaration(want.Items[0]); got != want {
 			t.Errorf("%s:\nRiffle: %s\nRedis:  %s", name, got, want)
 		}
