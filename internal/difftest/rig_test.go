@@ -29,7 +29,7 @@ import (
 type rig struct {
 	command.Storage // Only what commands about data call is implemented.
 
-	t                *testing.T
+	t                testing.TB
 	engine           *command.Engine
 	worker           *command.Worker
 	client, observer *command.Session
@@ -51,7 +51,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-func newRig(t *testing.T, settings []string) *rig {
+func newRig(t testing.TB, settings []string) *rig {
 	r, now := &rig{t: t}, time.Unix(1.9e9, 0)
 	cfg, _, err := config.Load(append([]string{"--databases", strconv.Itoa(databases), "--proto-max-bulk-len", "1mb"}, settings...), nil)
 	r.must(err)
