@@ -83,6 +83,9 @@ func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	e.configMu.Lock()
 	defer e.configMu.Unlock()
 	next, notices, err := e.Config().With(changes...)
+	if err == nil {
+		err = e.options.Reconfigure(next, changes)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,6 @@ func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	}
 	e.config.Store(next)
 	e.keyspace.SetLimits(limitsOf(next))
-	e.options.Reconfigured(next)
 	return next, nil
 }
 

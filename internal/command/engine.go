@@ -20,10 +20,10 @@ type Options struct {
 	Storage Storage
 	Clock   func() time.Time
 	Log     *slog.Logger
-	// Reconfigured is called after CONFIG SET, and Shutdown for SHUTDOWN.
-	// Neither may wait for a command to finish.
-	Reconfigured func(*config.Config)
-	Shutdown     func()
+	// Reconfigure is called for CONFIG SET, which it can refuse, and Shutdown
+	// for SHUTDOWN. Neither may wait for a command to finish.
+	Reconfigure func(next *config.Config, changes []config.Setting) error
+	Shutdown    func()
 }
 
 // An Engine is the data, commands and settings that a server's clients share.

@@ -40,6 +40,7 @@ type Config struct {
 	ProtectedMode  bool
 	RequirePass    string
 	MaxClients     int
+	TLS            TLS
 	Databases      int
 	IOThreads      int // Event loops; 0 is one for each core.
 

@@ -40,8 +40,8 @@ func TestWithIsAllOrNothing(t *testing.T) {
 	if next.HashMaxListpackEntries != 2 || !slices.Equal(notices, []string{"hz has no effect in Riffle"}) {
 		t.Errorf("got %d entries, and notices %q", next.HashMaxListpackEntries, notices)
 	}
-	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"tls-port", "1"})
-	if want := "CONFIG SET failed (possibly related to argument 'tls-port') - " + noTLS; err == nil || err.Error() != want {
+	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"tls-cluster", "yes"})
+	if want := "CONFIG SET failed (possibly related to argument 'tls-cluster') - " + noOwnTLS; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 	if !slices.Equal(old.Get("*"), Default().Get("*")) || old.HashMaxListpackEntries != 512 || old.Timeout != 0 {
@@ -113,7 +113,9 @@ func TestEverySettingValidatesAsInRedis(t *testing.T) {
 		// Redis checks these against each other.
 		"array-sparse-kmax", "array-sparse-kmin",
 		// Riffle's range ends sooner, or its value differs from the start.
-		"cluster-link-sendbuf-limit", "port", "bind", "dir", "io-threads", "logfile",
+		"cluster-link-sendbuf-limit", "dir", "io-threads", "logfile",
+		// Riffle opens its sockets at start-up only.
+		"port", "tls-port", "bind",
 	}
 	values := []string{"", "x", "YES", "no", "-2", "-1", "0", "1", "007", "101", "4096", "2mb", "3G", "1.5gb", "4294967296"}
 	cfg := setBoth(t, conn, setBoth(t, conn, Default(), "save", ""), "appendonly", "no")

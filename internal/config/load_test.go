@@ -96,7 +96,7 @@ var badFiles = map[string]string{
 	"user ann on >secret":     "1: user: " + noUsers,
 	"user default off":        "1: user: " + noUsers,
 	"aclfile users.acl":       "1: aclfile: " + noUsers,
-	"tls-port 6380":           "1: tls-port: " + noTLS,
+	"tls-cluster yes":         "1: tls-cluster: " + noOwnTLS,
 	"slaveof primary 6379":    "1: slaveof: Riffle cannot be a replica",
 	"cluster-enabled yes":     "1: cluster-enabled: Riffle has no cluster mode",
 	"loadmodule search.so":    "1: loadmodule: Riffle cannot load modules",

@@ -101,9 +101,12 @@ type duration struct {
 	unit  time.Duration
 }
 
+// Verbose is the log level between debug and notice.
+const Verbose = (slog.LevelDebug + slog.LevelInfo) / 2
+
 var logLevels = map[string]slog.Level{
 	"debug":   slog.LevelDebug,
-	"verbose": (slog.LevelDebug + slog.LevelInfo) / 2,
+	"verbose": Verbose,
 	"notice":  slog.LevelInfo,
 	"warning": slog.LevelWarn,
 	"nothing": math.MaxInt32,

@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -12,7 +13,6 @@ const (
 	maxDatabases = 1024
 
 	noUsers = "Riffle has no users but the default one; protect that with requirepass"
-	noTLS   = "Riffle has no TLS"
 )
 
 var (
@@ -24,7 +24,9 @@ var (
 // settings declares every setting of Redis 8.8 and Valkey 9.1, and Riffle's own.
 // A row that is neither honoured nor refused has no effect; to honour it, give
 // it a field with [setting.in].
-var settings = []*setting{
+var settings = slices.Concat(generalSettings, tlsSettings)
+
+var generalSettings = []*setting{
 	// Honoured.
 	declare("port", port, "6379", immutable).in(func(c *Config) any { return &c.Port }),
 	declare("bind", addresses, "127.0.0.1 -::1", immutable, list).in(func(c *Config) any { return &c.Bind }),
@@ -84,41 +86,19 @@ var settings = []*setting{
 
 	// Refused, unless left at the default.
 	declare("aclfile", text, "", immutable).refusedAs(noUsers),
-	declare("tls-port", port, "0").refusedAs(noTLS),
-	declare("tls-replication", yesNo, "no").refusedAs(noTLS),
-	declare("tls-cluster", yesNo, "no").refusedAs(noTLS),
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
 	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
 	declare("unixsocketgroup", text, "", immutable, hidden).
 		refusedAs("Riffle cannot change the socket's group; run it in that group"),
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
 
-	// TLS and access control.
+	// Access control.
 	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels"),
 	declare("acllog-max-len", natural64, "128"),
 	declare("enable-debug-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-module-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable),
 	declare("lua-enable-deprecated-api", yesNo, "no", immutable, hidden).inValkey("lua-enable-insecure-api"),
-	declare("max-new-tls-connections-per-cycle", integer(1, 1000), "1"),
-	declare("tls-auth-clients", oneOf("no yes optional"), "yes"),
-	declare("tls-auth-clients-user", oneOf("CN off").or("URI", "URI"), "off"),
-	declare("tls-ca-cert-dir", text, ""),
-	declare("tls-ca-cert-file", text, ""),
-	declare("tls-cert-file", text, ""),
-	declare("tls-ciphers", text, ""),
-	declare("tls-ciphersuites", text, ""),
-	declare("tls-client-cert-file", text, ""),
-	declare("tls-client-key-file", text, ""),
-	declare("tls-client-key-file-pass", text, ""),
-	declare("tls-dh-params-file", text, ""),
-	declare("tls-key-file", text, ""),
-	declare("tls-key-file-pass", text, ""),
-	declare("tls-prefer-server-ciphers", yesNo, "no"),
-	declare("tls-protocols", text, ""),
-	declare("tls-session-cache-size", natural32, "20480"),
-	declare("tls-session-cache-timeout", natural32, "300"),
-	declare("tls-session-caching", yesNo, "yes"),
 
 	// Cluster.
 	declare("cluster-allow-pubsubshard-when-down", yesNo, "yes"),
@@ -308,7 +288,6 @@ var settings = []*setting{
 	declare("rdma-rx-size", integer(65536, 16777216), "1048576", immutable, hidden),
 	declare("repl-mptcp", yesNo, "no", immutable, hidden),
 	declare("slot-migration-max-failover-repl-bytes", size.or("-1", "-1"), "0", hidden),
-	declare("tls-auto-reload-interval", natural32, "0", hidden),
 }
 
 // refusedDirectives are not settings, and stop start-up whatever follows them.

@@ -21,17 +21,15 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 			listeners = nil
 		}
 	}()
-	for _, bind := range cfg.Bind {
-		if cfg.Port == 0 {
-			break
-		}
-		host, optional := strings.CutPrefix(bind, "-")
-		l, err := listenTCP(host, cfg.Port)
-		if err == nil {
-			listeners = append(listeners, l)
-		} else if !optional || errors.Is(err, syscall.EADDRINUSE) {
-			return listeners, err
-		}
+	if listeners, err = listenEach(cfg.Bind, cfg.Port); err != nil {
+		return listeners, err
+	}
+	secure, err := listenEach(cfg.Bind, cfg.TLS.Port)
+	for _, l := range secure {
+		listeners = append(listeners, secureListener{l})
+	}
+	if err != nil {
+		return listeners, err
 	}
 	if cfg.UnixSocket != "" {
 		l, err := listenUnix(cfg.UnixSocket, cfg.UnixSocketPerm)
@@ -41,7 +39,24 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 		listeners = append(listeners, l)
 	}
 	if len(listeners) == 0 {
-		return nil, errors.New("configured not to listen anywhere: set port and bind, or unixsocket")
+		return nil, errors.New("configured not to listen anywhere: set bind and port or tls-port, or unixsocket")
+	}
+	return listeners, nil
+}
+
+// listenEach returns what it has opened even if it fails.
+func listenEach(binds []string, port int) (listeners []net.Listener, err error) {
+	if port == 0 {
+		return nil, nil
+	}
+	for _, bind := range binds {
+		host, optional := strings.CutPrefix(bind, "-")
+		l, err := listenTCP(host, port)
+		if err == nil {
+			listeners = append(listeners, l)
+		} else if !optional || errors.Is(err, syscall.EADDRINUSE) {
+			return listeners, err
+		}
 	}
 	return listeners, nil
 }

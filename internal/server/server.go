@@ -57,12 +57,13 @@ type Server struct {
 	listeners []net.Listener
 	loops     loops
 	workers   workerPool
+	secure    securePort
 
 	// done ends when the server should be closed, and closed when it has been.
 	done       context.Context
 	wantClosed context.CancelCauseFunc
 	closed     chan struct{}
-	// accepting counts the listeners' goroutines, and running all the others.
+	// accepting counts the goroutines of listeners and handshakes, and running all the others.
 	accepting, running sync.WaitGroup
 }
 
@@ -107,8 +108,8 @@ func (s *Server) load(interrupt context.Context, slow func()) error {
 }
 
 func (s *Server) assemble(options Options) (err error) {
-	if options.Reconfigured == nil {
-		options.Reconfigured = func(*config.Config) {}
+	if err := s.secure.configure(options.Config); err != nil {
+		return err
 	}
 	s.store = persist.New(persist.Options{
 		FS:       options.FS,
@@ -119,13 +120,19 @@ func (s *Server) assemble(options Options) (err error) {
 		OnFatal:  s.wantClosed,
 	})
 	s.engine, err = command.NewEngine(command.Options{
-		Config:       options.Config,
-		Groups:       commands(&s.scripts, s.store),
-		Storage:      s.store,
-		Clock:        options.Clock,
-		Log:          options.Log,
-		Reconfigured: options.Reconfigured,
-		Shutdown:     func() { s.wantClosed(nil) },
+		Config:  options.Config,
+		Groups:  commands(&s.scripts, s.store),
+		Storage: s.store,
+		Clock:   options.Clock,
+		Log:     options.Log,
+		Reconfigure: func(next *config.Config, changes []config.Setting) error {
+			err := s.secure.reconfigure(next, changes)
+			if err == nil && options.Reconfigured != nil {
+				options.Reconfigured(next)
+			}
+			return err
+		},
+		Shutdown: func() { s.wantClosed(nil) },
 	})
 	s.store.Attach(s.engine)
 	s.gate.store, s.workers.engine = s.store, s.engine
@@ -150,6 +157,7 @@ func (s *Server) PrepareStop() error { return s.store.PrepareStop() }
 // Close disconnects the clients, waits for running commands, saves as the
 // settings ask, and frees the data. An error means that the disk lacks some of it.
 func (s *Server) Close() error {
+	s.wantClosed(nil)
 	closeAll(s.listeners)
 	s.accepting.Wait()
 	s.engine.Stop()
@@ -161,61 +169,6 @@ func (s *Server) Close() error {
 	err := s.store.Close()
 	s.engine.Close()
 	return err
-}
-
-func (s *Server) accept(l net.Listener) {
-	for {
-		nc, err := l.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err == nil {
-			err = s.admit(nc)
-		}
-		if err != nil {
-			// Most likely out of descriptors. Clients wait in the backlog meanwhile.
-			s.log.Warn("cannot accept a client", "cause", err)
-			time.Sleep(tickInterval)
-		}
-	}
-}
-
-// admit gives nc a session and a driver.
-func (s *Server) admit(nc net.Conn) error {
-	peer := peerOf(nc)
-	if tcp, ok := nc.(*net.TCPConn); ok {
-		idle := s.engine.Config().TCPKeepalive
-		// A connection that refuses has already broken, as its first read will show.
-		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: idle > 0, Idle: idle, Interval: max(idle/3, time.Second), Count: 3})
-	}
-	if s.loops.running() {
-		return s.loops.adopt(nc, peer)
-	}
-	peer.Hangup = func() { nc.Close() }
-	if session := openSession(s.engine, nc, peer); session != nil {
-		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers, gate: &s.gate}
-		s.running.Go(d.run)
-	}
-	return nil
-}
-
-// openSession returns a session for nc, or tells the client why not and closes it.
-func openSession(engine *command.Engine, nc net.Conn, peer command.Peer) *command.Session {
-	session, err := engine.NewSession(peer)
-	if err != nil {
-		// A new socket has room for a line, and there is nobody to tell if not.
-		_, _ = nc.Write([]byte("-" + err.Error() + "\r\n"))
-		nc.Close()
-	}
-	return session
-}
-
-func peerOf(nc net.Conn) command.Peer {
-	local := nc.LocalAddr().String()
-	if remote, ok := nc.RemoteAddr().(*net.TCPAddr); ok {
-		return command.Peer{Addr: remote.String(), LocalAddr: local, FD: -1, Local: remote.IP.IsLoopback()}
-	}
-	return command.Peer{Addr: local + ":0", LocalAddr: local + ":0", FD: -1, Local: true, Unix: true}
 }
 
 func (s *Server) keepHouse() {

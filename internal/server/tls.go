@@ -1,0 +1,70 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/tlsconfig"
+)
+
+const handshakeTimeout = 10 * time.Second
+
+// A secureListener's clients speak TLS.
+type secureListener struct{ net.Listener }
+
+// securePort is what those clients share.
+type securePort struct {
+	config     atomic.Pointer[tls.Config]
+	handshakes atomic.Int64 // In progress.
+}
+
+func (p *securePort) configure(cfg *config.Config) error {
+	if cfg.TLS.Port == 0 {
+		return nil
+	}
+	c, err := tlsconfig.Server(cfg.TLS)
+	if err == nil {
+		p.config.Store(c)
+	}
+	return err
+}
+
+// reconfigure reads the files again even if their names have not changed,
+// which is how a certificate is renewed.
+func (p *securePort) reconfigure(next *config.Config, changes []config.Setting) error {
+	if !slices.ContainsFunc(changes, func(c config.Setting) bool { return strings.HasPrefix(strings.ToLower(c.Name), "tls-") }) {
+		return nil
+	}
+	if err := p.configure(next); err != nil {
+		return fmt.Errorf("CONFIG SET failed - Unable to update TLS configuration: %w", err)
+	}
+	return nil
+}
+
+// greetSecurely shakes hands with nc, and then serves it.
+func (s *Server) greetSecurely(nc net.Conn, peer command.Peer) {
+	cfg := s.engine.Config()
+	defer s.secure.handshakes.Add(-1)
+	if s.secure.handshakes.Add(1) > int64(cfg.MaxClients) {
+		nc.Close()
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.done, handshakeTimeout)
+	defer cancel()
+	secure := tls.Server(nc, s.secure.config.Load())
+	if err := secure.HandshakeContext(ctx); err != nil {
+		s.log.Log(ctx, config.Verbose, "a TLS handshake failed", "client", peer.Addr, "cause", err)
+		nc.Close()
+		return
+	}
+	peer.Certified = tlsconfig.UserOf(secure.ConnectionState(), cfg.TLS)
+	s.drive(secure, peer)
+}
