@@ -12,6 +12,7 @@ type Arena struct {
 	heap *Heap
 	// unpublished is the change in used bytes that the heap has not been told of.
 	unpublished int64
+	published   int64
 	refills     uint8 // Wraps around.
 	spare       [classCount]freeList
 }
@@ -95,7 +96,7 @@ func (a *Arena) Free(r Ref) {
 func (a *Arena) Publish() {
 	if a.unpublished != 0 {
 		a.heap.used.Add(a.unpublished)
-		a.unpublished = 0
+		a.published, a.unpublished = a.Balance(), 0
 	}
 }
 

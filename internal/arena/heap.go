@@ -8,7 +8,8 @@ import (
 
 // A Heap is one server's memory. It is safe for concurrent use.
 type Heap struct {
-	used  atomic.Int64
+	used, indexBytes atomic.Int64
+
 	slabs [classCount]struct {
 		sync.Mutex
 		open pageList // The slabs that have a free block.

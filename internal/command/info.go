@@ -135,6 +135,7 @@ func reportMemory(s *Session, r *report) {
 		r.field("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
 	}
 	r.bytes("used_memory_peak", s.engine.counters.peak(used))
+	r.bytes("used_memory_order_indexes", s.engine.keyspace.OrderIndexBytes())
 	r.bytes("maxmemory", s.config.MaxMemory)
 	r.field("maxmemory_policy", "noeviction")
 	r.field("mem_allocator", "riffle")

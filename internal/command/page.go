@@ -77,7 +77,7 @@ func (q *pageQuery) parse(syntax *pageSyntax, args resp.Args) (err error) {
 	q.low, q.high = zset.ScoreCut{Score: math.Inf(-1)}, zset.ScoreCut{Score: math.Inf(1), After: true}
 	var token []byte
 	for seen := 0; len(args) > 0; {
-		i := slices.IndexFunc(pageOptions, func(o pageOption) bool { return is(args[0], o.keyword) })
+		i := findPageOption(args[0])
 		if i < 0 || !syntax.accepts(pageOptions[i].keyword) {
 			return fmt.Errorf("ERR unknown option '%s': expected %s",
 				quotable(args[0], mostQuotedOption), oneOf(slices.Concat(commonPageOptions, syntax.options)))
@@ -135,16 +135,16 @@ func (q *pageQuery) set(syntax *pageSyntax, keyword string, operand []byte) (err
 	return err
 }
 
-func parsePageScore(arg []byte, upper bool) (zset.ScoreCut, error) {
-	exclusive := len(arg) > 0 && arg[0] == '('
-	if exclusive {
-		arg = arg[1:]
-	}
-	score, err := parseFloat(arg)
+func parsePageScore(arg []byte, isHigh bool) (zset.ScoreCut, error) {
+	cut, err := parseScoreCut(arg, isHigh)
 	if err != nil {
-		return zset.ScoreCut{}, errPageScore
+		return cut, errPageScore
 	}
-	return zset.ScoreCut{Score: score, After: exclusive != upper}, nil
+	return cut, nil
+}
+
+func findPageOption(arg []byte) int {
+	return slices.IndexFunc(pageOptions, func(o pageOption) bool { return is(arg, o.keyword) })
 }
 
 func (s *pageSyntax) accepts(keyword string) bool {
@@ -191,17 +191,20 @@ func (q *pageQuery) window(selected zset.Span, cut int) (ranks zset.Span, more b
 	return rest.Slice(q.offset, q.limit, q.reverse), q.limit > 0 && rest.Len()-q.offset > q.limit
 }
 
-// finish makes [next, total, items] of the given number of replies, which were
-// written from start on. last is the page's last element, or nil on the last page.
+// begin starts [next, total, items], where the given number of replies will be
+// the items. last is the page's last element, or nil on the last page.
+func (q *pageQuery) begin(w *resp.Writer, last *pageMark, total, replies int) {
+	w.Array(3)
+	if last == nil {
+		w.Null()
+	} else {
+		q.writeToken(w, *last)
+	}
+	w.Int(total)
+	w.Array(replies)
+}
+
+// finish is like begin, for items that have been written already, from start on.
 func (q *pageQuery) finish(w *resp.Writer, start int, last *pageMark, total, replies int) {
-	w.Insert(start, func() {
-		w.Array(3)
-		if last == nil {
-			w.Null()
-		} else {
-			q.writeToken(w, *last)
-		}
-		w.Int(total)
-		w.Array(replies)
-	})
+	w.Insert(start, func() { q.begin(w, last, total, replies) })
 }

@@ -32,6 +32,7 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 	defer s.tx.Trim()
 	s.tx.Refresh()
 	stop := time.Now().Add(budget)
+	s.dropIdleOrderIndexes(stop)
 	for range shardCount {
 		lock := &s.tx.ks.shards[s.shard]
 		for spin(lock.TryLock) {

@@ -145,6 +145,7 @@ func (tx *Tx) Store(key []byte, from *object.Object, d object.Deadline) {
 		return
 	}
 	to := tx.put(key, from.Record(), d, false)
+	tx.notePaged(key, to.Record())
 	if passGuard(from, to); tx.undo.recording {
 		tx.afterMove(from, to)
 	}

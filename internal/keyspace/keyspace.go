@@ -64,6 +64,8 @@ type Keyspace struct {
 
 	neglected neglected
 
+	paged pagedKeys
+
 	discards sync.WaitGroup
 	statsMu  sync.Mutex
 	stats    Stats

@@ -127,7 +127,9 @@ func (b *branch) cut(level, i, count int) {
 
 // summarize works out first and count from the child's items.
 func (b *branch) summarize(level int) {
-	b.first = b.node(level).element(0)
+	if b.width > 0 {
+		b.first = b.node(level).element(0)
+	}
 	count := int(b.width)
 	if level > 0 {
 		count = countOf(b.branches())

@@ -19,6 +19,8 @@ import (
 type linked struct {
 	word  uint64
 	table table.Table
+	// indexes is the first of a list of [index] blocks, or zero.
+	indexes arena.Ref
 }
 
 // A Dict views an object in the Packed or Linked form. A missing object is an
@@ -41,7 +43,8 @@ func (d Dict) IsPacked() bool { return d.Form() == object.Packed }
 // Table returns the table of a dict that is not packed.
 func (d Dict) Table() *table.Table { return tableOf(d.Value()) }
 
-func tableOf(value []byte) *table.Table { return &arena.At[linked](arena.RefOf(value)).table }
+func linkedOf(value []byte) *linked     { return arena.At[linked](arena.RefOf(value)) }
+func tableOf(value []byte) *table.Table { return &linkedOf(value).table }
 
 // Word returns the owner's word, which starts as zero. The dict must exist,
 // and the pointer is valid until it changes.
@@ -110,12 +113,16 @@ func (d Dict) Insert(at Spot, name []byte, payloadSize int) (e entry.Entry, payl
 	}
 	e, payload = entry.New(d.Arena, name, payloadSize)
 	d.Table().Insert(d.Arena, d.Hasher, at.pos, e)
+	if Indexed(d.Value()) {
+		d.reindex(at.pos, 0, e)
+	}
 	d.MarkChanged()
 	return e, payload
 }
 
 // Rewrite gives the entry that a search for name found a new, unwritten
-// payload, and returns its address. A packed dict must have Room.
+// payload, and returns its address. A packed dict must have Room. If an order
+// takes its key from the payload, that key must stay the same.
 func (d Dict) Rewrite(at Spot, name []byte, payloadSize int) (payload arena.Ref) {
 	d.MarkChanged()
 	size := entry.TextSize(name) + payloadSize
@@ -128,6 +135,9 @@ func (d Dict) Rewrite(at Spot, name []byte, payloadSize int) (payload arena.Ref)
 	}
 	e, payload := entry.New(d.Arena, name, payloadSize)
 	d.Table().Replace(at.pos, at.Entry, e)
+	if Indexed(d.Value()) {
+		d.reindex(at.pos, at.Entry, e)
+	}
 	d.Arena.Free(old)
 	return payload
 }
@@ -138,11 +148,15 @@ func (d Dict) Delete(at Spot) {
 		d.DeleteRange(at.Index, at.Index+1)
 		return
 	}
+	if Indexed(d.Value()) {
+		d.reindex(at.pos, at.Entry, 0)
+	}
 	t := d.Table()
 	t.Remove(d.Arena, d.Hasher, at.pos, at.Entry)
 	d.Arena.Free(arena.Ref(at.Entry))
 	d.MarkChanged()
 	if t.Len() == 0 {
+		Free(d.Arena, d.Value())
 		d.Remove()
 	}
 }
@@ -160,7 +174,7 @@ func (d Dict) Unpack() {
 		copy(arena.Ref(e).Tail(), packed)
 		value.table.Insert(d.Arena, d.Hasher, d.Hasher.Position(e.Name()), e)
 	}
-	*arena.At[linked](arena.RefOf(d.Reform(object.Linked, arena.SizeOf[linked]()))) = value
+	*linkedOf(d.Reform(object.Linked, arena.SizeOf[linked]())) = value
 }
 
 // All yields every entry: in order if the dict is packed, and otherwise by
@@ -187,10 +201,16 @@ func (d Dict) Random() entry.Entry {
 }
 
 // Free frees the blocks that a value in the Linked form owns.
-func Free(a *arena.Arena, value []byte) { tableOf(value).FreeAll(a) }
+func Free(a *arena.Arena, value []byte) {
+	linkedOf(value).freeIndexes(a)
+	tableOf(value).FreeAll(a)
+}
 
 // Unshare gives a bytewise copy of a value in the Linked form blocks of its own.
-func Unshare(env *object.Env, value []byte) { *tableOf(value) = tableOf(value).Clone(env.Arena) }
+func Unshare(env *object.Env, value []byte) {
+	l := linkedOf(value)
+	l.table, l.indexes = l.table.Clone(env.Arena), 0
+}
 
 // Count returns the number of entries of a value in the Linked form.
 func Count(value []byte) int { return tableOf(value).Len() }

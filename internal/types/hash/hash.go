@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/types/dict"
 )
 
@@ -39,6 +40,9 @@ func Added(e entry.Entry) uint64 {
 	added, _ := binary.Uvarint(after.Tail())
 	return added
 }
+
+// ByAdded is the order in which fields were added.
+var ByAdded = ordered.ByStoredKey(Added)
 
 // Get returns the value of a field.
 func (h Hash) Get(name []byte) (value []byte, found bool) {
