@@ -30,6 +30,10 @@ var notGenerated = map[string]string{
 	"command|info":  "TestDeclarationsMatchRedis compares it",
 	"command|docs":  "the prose is our own",
 	"script|debug":  "Riffle has no debugger",
+	"hpage":         notInRedis,
+	"spage":         notInRedis,
+	"zpage":         notInRedis,
+	"mhget":         notInRedis,
 	"script|show":   notInRedis,
 }
 
