@@ -54,6 +54,7 @@ type Config struct {
 	AutoAOFRewriteMinSize    int64
 	AutoAOFRewritePercentage int // 0 turns automatic compaction off.
 	StopWritesOnBgsaveError  bool
+	AOFLoadTruncated         bool
 	RDBCompression           bool
 	DBFilename               string
 	OnChangedRDB             string // "stop", "import" or "ignore".

@@ -74,6 +74,7 @@ var generalSettings = []*setting{
 	declare("save", savePoints, "3600 1 300 100 60 10000", list, accumulates).
 		in(func(c *Config) any { return &c.save }),
 	declare("stop-writes-on-bgsave-error", yesNo, "yes").in(func(c *Config) any { return &c.StopWritesOnBgsaveError }),
+	declare("aof-load-truncated", yesNo, "yes").in(func(c *Config) any { return &c.AOFLoadTruncated }),
 	declare("rdbcompression", yesNo, "yes").in(func(c *Config) any { return &c.RDBCompression }),
 	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected).
 		in(func(c *Config) any { return &c.DBFilename }),
@@ -157,7 +158,6 @@ var generalSettings = []*setting{
 	// Persistence.
 	declare("aof-disable-auto-gc", yesNo, "no", hidden),
 	declare("aof-load-corrupt-tail-max-size", natural64, "0"),
-	declare("aof-load-truncated", yesNo, "yes"),
 	declare("aof-rewrite-cpulist aof_rewrite_cpulist", text, "", immutable),
 	declare("aof-rewrite-incremental-fsync", yesNo, "yes"),
 	declare("aof-timestamp-enabled", yesNo, "no"),

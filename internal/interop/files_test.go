@@ -95,6 +95,8 @@ func TestUnfinishedAOFIsReported(t *testing.T) {
 		r := startRiffle(t, dirWith(t, "appendonly.aof", whole+tail))
 		expectMention(t, r.Do("GET", "k").String(), `"1"`)
 		expectMention(t, r.log, fmt.Sprintf("the %d bytes from offset %d were left out", len(tail), len(whole)))
+		_, err := tryRiffle(t, dirWith(t, "appendonly.aof", whole+tail), "--aof-load-truncated", "no")
+		expectMention(t, fmt.Sprint(err), "set aof-load-truncated yes")
 	}
 }
 

@@ -67,20 +67,33 @@ func (l *loader) loadFile(name string, last bool) error {
 			return err
 		}
 	}
-	tail := "bytes that follow its end mark"
 	if l.source.isAOF {
 		if offset, err = l.loadCommands(io.NewSectionReader(f, offset, size-offset), offset); err != nil {
 			return err
 		}
-		tail = "an unfinished command or transaction"
 	}
-	if offset < size && !last {
-		return fmt.Errorf("offset %d: the file is cut short, and is not the last of the AOF", offset)
-	} else if offset < size {
-		l.source.notice("%s ends in %s: the %d bytes from offset %d were left out", l.source.fs.Path(name), tail, size-offset, offset)
+	if offset < size {
+		if err := l.source.leaveOut(name, offset, size, last); err != nil {
+			return err
+		}
 	}
 	l.pause(size)
 	l.before, l.pausedAt = l.before+size, 0
+	return nil
+}
+
+// leaveOut gives notice that the end of a file was not loaded, if that is allowed.
+func (s *Source) leaveOut(name string, offset, size int64, last bool) error {
+	tail := "an unfinished command or transaction"
+	switch {
+	case !s.isAOF:
+		tail = "bytes that follow its end mark"
+	case !last:
+		return fmt.Errorf("offset %d: the file is cut short, and is not the last of the AOF", offset)
+	case !s.mayBeCut:
+		return fmt.Errorf("offset %d: the file ends in %s: set aof-load-truncated yes to leave that out", offset, tail)
+	}
+	s.notice("%s ends in %s: the %d bytes from offset %d were left out", s.fs.Path(name), tail, size-offset, offset)
 	return nil
 }
 

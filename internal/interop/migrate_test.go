@@ -140,6 +140,23 @@ func TestMigrateStallsNobodyAndLosesNoWrite(t *testing.T) {
 	expectMention(t, startRiffle(t, dir).Do("GET", "k").String(), "(nil)")
 }
 
+func TestMigrateOutlastsAKeyThatKeepsChanging(t *testing.T) {
+	t.Parallel()
+	r := startRiffle(t, t.TempDir())
+	other, target := migrateSlowly(t, r, "600000")
+	target.answer("+OK")
+	for range 3 {
+		target.expect("RESTORE")
+		must(t, other, "APPEND", "k", "+")
+		target.answer("+OK")
+	}
+	target.expect("RESTORE", "v0+++")
+	other.Send("APPEND", "k", "late")
+	target.answer("+OK")
+	expectMention(t, r.Receive().Raw, "+OK")
+	expectMention(t, other.Receive().Raw, ":4\r")
+}
+
 func TestMigrateKeepsWhatWasNotAccepted(t *testing.T) {
 	t.Parallel()
 	r := startRiffle(t, t.TempDir())

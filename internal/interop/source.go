@@ -22,9 +22,11 @@ type Source struct {
 	// name stands for the whole: the only file, or the manifest.
 	name string
 	// files are loaded in order. Those of an AOF may hold commands.
-	files   []string
-	isAOF   bool
-	notices []string
+	files []string
+	isAOF bool
+	// mayBeCut allows the last file of an AOF to end part of the way through a command.
+	mayBeCut bool
+	notices  []string
 }
 
 // RDB returns the source that is the RDB file alone.
@@ -53,7 +55,7 @@ func Find(dir vfs.FS, cfg *config.Config) (*Source, error) {
 }
 
 func findAOF(dir vfs.FS, cfg *config.Config) (*Source, error) {
-	single := &Source{fs: dir, name: cfg.AppendFilename, files: []string{cfg.AppendFilename}, isAOF: true}
+	single := &Source{fs: dir, name: cfg.AppendFilename, files: []string{cfg.AppendFilename}, isAOF: true, mayBeCut: cfg.AOFLoadTruncated}
 	manifest := path.Join(cfg.AppendDirname, cfg.AppendFilename+".manifest")
 	text, err := vfs.ReadFile(dir, manifest)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,7 +67,7 @@ func findAOF(dir vfs.FS, cfg *config.Config) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir.Path(manifest), err)
 	}
-	multi := &Source{fs: dir, name: manifest, isAOF: true}
+	multi := &Source{fs: dir, name: manifest, isAOF: true, mayBeCut: cfg.AOFLoadTruncated}
 	for _, part := range parts {
 		multi.files = append(multi.files, path.Join(cfg.AppendDirname, part))
 	}
