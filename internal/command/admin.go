@@ -16,7 +16,7 @@ var adminCommands = []Command{
 		Subcommands: []Command{
 			{
 				Name: "GET", Syntax: "pattern [pattern ...]", Summary: "Return the settings whose names match.",
-				Arity: -3, Flags: administrative, Serve: serveConfigGet,
+				Arity: -3, Flags: administrative | Undoable, Serve: serveConfigGet,
 			},
 			{
 				Name: "SET", Syntax: "name value [name value ...]", Summary: "Change settings, all or none.",
@@ -34,7 +34,7 @@ var adminCommands = []Command{
 	},
 	{
 		Name: "TIME", Summary: "Return the server's time, in seconds and microseconds.",
-		Arity: 1, Flags: Loading | Stale | Fast, Serve: serveTime,
+		Arity: 1, Flags: Loading | Stale | Fast | Undoable, Serve: serveTime,
 	},
 	{
 		Name: "SHUTDOWN", Syntax: "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", Summary: "Stop the server.",

@@ -18,11 +18,11 @@ var clientCommands = []Command{{
 	Subcommands: []Command{
 		{
 			Name: "ID", Summary: "Return the connection's id.",
-			Arity: 2, Flags: aboutClient, Serve: serveClientID,
+			Arity: 2, Flags: aboutClient | Undoable, Serve: serveClientID,
 		},
 		{
 			Name: "GETNAME", Summary: "Return the connection's name.",
-			Arity: 2, Flags: aboutClient, Serve: serveClientGetName,
+			Arity: 2, Flags: aboutClient | Undoable, Serve: serveClientGetName,
 		},
 		{
 			Name: "SETNAME", Syntax: "name", Summary: "Name the connection.",
@@ -34,11 +34,11 @@ var clientCommands = []Command{{
 		},
 		{
 			Name: "INFO", Summary: "Describe the connection.",
-			Arity: 2, Flags: aboutClient, Serve: serveClientInfo,
+			Arity: 2, Flags: aboutClient | Undoable, Serve: serveClientInfo,
 		},
 		{
 			Name: "LIST", Syntax: "[TYPE type] [ID id [id ...]]", Summary: "Describe the connections.",
-			Arity: -2, Flags: Admin | aboutClient, Serve: serveClientList,
+			Arity: -2, Flags: Admin | aboutClient | Undoable, Serve: serveClientList,
 		},
 		{
 			Name: "KILL", Syntax: "[address] [ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME yes|no] [MAXAGE seconds]",

@@ -25,7 +25,7 @@ const (
 
 var infoCommands = []Command{{
 	Name: "INFO", Syntax: "[section [section ...]]", Summary: "Describe the server's state.",
-	Arity: -1, Flags: Loading | Stale | Global, Categories: AtDangerous, Serve: serveInfo,
+	Arity: -1, Flags: Loading | Stale | Global | Undoable, Categories: AtDangerous, Serve: serveInfo,
 }}
 
 // facts are what stays the same while a server runs.

@@ -11,36 +11,36 @@ import (
 
 var introspectCommands = []Command{{
 	Name: "COMMAND", Summary: "Describe every command.",
-	Arity: -1, Flags: Loading | Stale, Categories: AtConnection, Serve: serveCommandInfo,
+	Arity: -1, Flags: Loading | Stale | Undoable, Categories: AtConnection, Serve: serveCommandInfo,
 	Subcommands: []Command{
 		{
 			Name: "COUNT", Summary: "Count the commands.",
-			Arity: 2, Flags: Loading | Stale, Serve: serveCommandCount,
+			Arity: 2, Flags: Loading | Stale | Undoable, Serve: serveCommandCount,
 		},
 		{
 			Name: "INFO", Syntax: "[command-name [command-name ...]]",
 			Summary: "Return the arity, flags, keys and categories of commands.",
-			Arity:   -2, Flags: Loading | Stale, Serve: serveCommandInfo,
+			Arity:   -2, Flags: Loading | Stale | Undoable, Serve: serveCommandInfo,
 		},
 		{
 			Name: "DOCS", Syntax: "[command-name [command-name ...]]",
 			Summary: "Return the summaries and arguments of commands.",
-			Arity:   -2, Flags: Loading | Stale, Serve: serveCommandDocs,
+			Arity:   -2, Flags: Loading | Stale | Undoable, Serve: serveCommandDocs,
 		},
 		{
 			Name: "LIST", Syntax: "[FILTERBY MODULE module-name|ACLCAT category|PATTERN pattern]",
 			Summary: "Return the names of commands.",
-			Arity:   -2, Flags: Loading | Stale, Serve: serveCommandList,
+			Arity:   -2, Flags: Loading | Stale | Undoable, Serve: serveCommandList,
 		},
 		{
 			Name: "GETKEYS", Syntax: "command [arg [arg ...]]",
 			Summary: "Return the keys among a command's arguments.",
-			Arity:   -3, Flags: Loading | Stale, Serve: serveCommandGetKeys,
+			Arity:   -3, Flags: Loading | Stale | Undoable, Serve: serveCommandGetKeys,
 		},
 		{
 			Name: "GETKEYSANDFLAGS", Syntax: "command [arg [arg ...]]",
 			Summary: "Return the keys among a command's arguments, and what it does to each.",
-			Arity:   -3, Flags: Loading | Stale, Serve: serveCommandGetKeys,
+			Arity:   -3, Flags: Loading | Stale | Undoable, Serve: serveCommandGetKeys,
 		},
 	},
 }}

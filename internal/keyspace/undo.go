@@ -66,9 +66,9 @@ const (
 
 // A Savepoint is a moment that a transaction can go back to.
 type Savepoint struct {
-	steps, announcements, effects int
-	promised                      bool
-	changes, expired              int64
+	steps, announcements, ready, effects int
+	promised                             bool
+	changes, expired                     int64
 }
 
 // Begin opens a savepoint, between two commands. It must be given to Commit or
@@ -77,8 +77,8 @@ func (tx *Tx) Begin() Savepoint {
 	u := &tx.undo
 	u.depth, u.recording, u.fence = u.depth+1, true, len(u.steps)
 	return Savepoint{
-		steps: len(u.steps), announcements: len(u.announcements), effects: len(tx.effects.encoded),
-		promised: tx.effects.promised, changes: tx.stats.Changes, expired: tx.stats.Expired,
+		steps: len(u.steps), announcements: len(u.announcements), ready: len(tx.ready),
+		effects: len(tx.effects.encoded), promised: tx.effects.promised, changes: tx.stats.Changes, expired: tx.stats.Expired,
 	}
 }
 
@@ -143,7 +143,7 @@ func (tx *Tx) Rollback(to Savepoint) {
 	u.steps, u.announcements, u.fence = u.steps[:to.steps], u.announcements[:to.announcements], to.steps
 	e := &tx.effects
 	e.encoded, e.promised, e.changed = e.encoded[:to.effects], to.promised, false
-	tx.stats.Changes, tx.stats.Expired = to.changes, to.expired
+	tx.ready, tx.stats.Changes, tx.stats.Expired = tx.ready[:to.ready], to.changes, to.expired
 	u.depth--
 	if u.recording = u.depth > 0; !u.recording {
 		u.reset()

@@ -169,6 +169,7 @@ func TestUndoingKeepsOnlyTheChange(t *testing.T) {
 	hash.SetAll(names)
 	list, _ := tx.EditList([]byte("list"))
 	list.Push(0, names...)
+	list.Push(0, names[n-1])
 	tx.SetString([]byte("text"), bytes.Join(names, nil), object.Never)
 	tx.Settle()
 
@@ -177,6 +178,8 @@ func TestUndoingKeepsOnlyTheChange(t *testing.T) {
 	hash.Set(names[0], names[2])
 	list, _ = tx.EditList([]byte("list"))
 	list.Set(n/2, names[0])
+	list.Delete(names[n-1], 0, n)
+	list.Delete(names[0], 0, n)
 	text, _ := tx.Patch([]byte("text"))
 	text.Patch(n, n+1)[0] = '!'
 	tx.Store([]byte("renamed"), hash.Object, object.Never)

@@ -30,11 +30,11 @@ func (h *Host) evalCommands() []command.Command {
 				},
 				{
 					Name: "EXISTS", Syntax: "sha1 [sha1 ...]", Summary: "Report which of the scripts are cached.",
-					Arity: -3, Flags: holdsTurn, Serve: h.serveScriptExists,
+					Arity: -3, Flags: holdsTurn | command.Undoable, Serve: h.serveScriptExists,
 				},
 				{
 					Name: "SHOW", Syntax: "sha1", Summary: "Return the source of a cached script.",
-					Arity: 3, Flags: holdsTurn | command.Stale, Serve: h.serveScriptShow,
+					Arity: 3, Flags: holdsTurn | command.Stale | command.Undoable, Serve: h.serveScriptShow,
 				},
 				{
 					Name: "FLUSH", Syntax: "[ASYNC|SYNC]", Summary: "Forget every script.",

@@ -24,7 +24,7 @@ func (h *Host) functionCommands() []command.Command {
 			},
 			{
 				Name: "LIST", Syntax: "[LIBRARYNAME pattern] [WITHCODE]", Summary: "Describe the libraries and their functions.",
-				Arity: -2, Flags: holdsTurn, Serve: h.serveFunctionList,
+				Arity: -2, Flags: holdsTurn | command.Undoable, Serve: h.serveFunctionList,
 			},
 			{
 				Name: "DELETE", Syntax: "library", Summary: "Delete a library.",
@@ -36,7 +36,7 @@ func (h *Host) functionCommands() []command.Command {
 			},
 			{
 				Name: "DUMP", Summary: "Return every library, in Redis's serialized form.",
-				Arity: 2, Flags: holdsTurn, Serve: h.serveFunctionDump,
+				Arity: 2, Flags: holdsTurn | command.Undoable, Serve: h.serveFunctionDump,
 			},
 			{
 				Name: "RESTORE", Syntax: "payload [FLUSH|APPEND|REPLACE]", Summary: "Create the libraries in a dump, all or none.",

@@ -20,13 +20,17 @@ func (l List) Set(index int, text []byte) bool {
 		l.overwrite(i, c.seek(within), text)
 	} else {
 		l.insert(index, Right, text)
-		i, within = l.locate(index)
-		e := l.chunk(i).seek(within)
-		l.chunk(i).cut(e, e.next())
-		l.shrunk(i, 1)
+		l.deleteAt(index)
 	}
 	l.settle()
 	return true
+}
+
+func (l List) deleteAt(index int) {
+	i, within := l.locate(index)
+	e := l.chunk(i).seek(within)
+	l.chunk(i).cut(e, e.next())
+	l.shrunk(i, 1)
 }
 
 func (l List) overwrite(i int, e element, text []byte) {
@@ -153,7 +157,11 @@ func (l List) merge(i int) bool {
 // Delete removes up to most elements that equal text, starting at one side,
 // and returns how many.
 func (l List) Delete(text []byte, from Side, most int) (deleted int) {
-	l.warnMatches(text, from, most)
+	if l.Guard != nil {
+		if n, done := l.deleteScattered(text, from, most); done {
+			return n
+		}
+	}
 	var it item
 	it.set(text)
 	visited, last := 0, l.chunks()-1
