@@ -42,14 +42,14 @@ type riffle struct {
 	stop func()
 }
 
-func startRiffle(t *testing.T, dir string, args ...string) *riffle {
+func startRiffle(t testing.TB, dir string, args ...string) *riffle {
 	t.Helper()
 	r, err := tryRiffle(t, dir, args...)
 	check(t, err)
 	return r
 }
 
-func tryRiffle(t *testing.T, dir string, args ...string) (*riffle, error) {
+func tryRiffle(t testing.TB, dir string, args ...string) (*riffle, error) {
 	t.Helper()
 	cfg, _, err := config.Load(append([]string{"--dir", dir, "--save", ""}, args...), nil)
 	check(t, err)
@@ -87,7 +87,7 @@ func expectMention(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func readFile(t *testing.T, path ...string) string {
+func readFile(t testing.TB, path ...string) string {
 	t.Helper()
 	b, err := os.ReadFile(filepath.Join(path...))
 	check(t, err)

@@ -18,7 +18,7 @@ const (
 	runSize     = 4 << 20
 	leastBuffer = 512
 	// recordSize is the memory that a record takes besides its bytes.
-	recordSize = 32
+	recordSize = 64
 )
 
 // A rank orders the parts of large values.
@@ -41,8 +41,8 @@ type sorter struct {
 	name    string
 	runSize int
 
-	records []record
-	bytes   []byte
+	records, spare []record
+	bytes          []byte
 
 	file vfs.File
 	// ends holds where each run ends in the file. A run is records, each as
@@ -79,11 +79,38 @@ func (s *sorter) drain(visit func(rank, []byte)) error {
 }
 
 func (s *sorter) drainMemory(visit func(rank, []byte)) {
-	slices.SortFunc(s.records, func(a, b record) int { return a.compare(b.rank) })
+	s.sortBy(func(r *record) uint64 { return r.part })
+	s.sortBy(func(r *record) uint64 { return uint64(r.value) })
 	for _, r := range s.records {
 		visit(r.rank, s.bytes[r.from:r.to])
 	}
 	s.records, s.bytes = s.records[:0], s.bytes[:0]
+}
+
+// sortBy is a stable radix sort. Ranks are small numbers, so it takes few passes.
+func (s *sorter) sortBy(key func(*record) uint64) {
+	const digitBits = 11
+	const radix = 1 << digitBits
+	var used uint64
+	for i := range s.records {
+		used |= key(&s.records[i])
+	}
+	for shift := 0; used>>shift != 0; shift += digitBits {
+		var starts [radix + 1]int
+		for i := range s.records {
+			starts[key(&s.records[i])>>shift%radix+1]++
+		}
+		for digit := range radix {
+			starts[digit+1] += starts[digit]
+		}
+		sorted := slices.Grow(s.spare[:0], len(s.records))[:len(s.records)]
+		for i := range s.records {
+			next := &starts[key(&s.records[i])>>shift%radix]
+			sorted[*next] = s.records[i]
+			*next++
+		}
+		s.records, s.spare = sorted, s.records
+	}
 }
 
 func (s *sorter) spill() (err error) {

@@ -77,7 +77,7 @@ func (c *compressor) compress(out, in []byte) []byte {
 		from := int(*seen)
 		*seen = uint32(at)
 		if at-from > farthestMatch || binary.LittleEndian.Uint32(in[from:]) != word {
-			at += 1 + min((at-literals)>>5, 32) // Hurry through what does not compress.
+			at += 1 + min((at-literals)>>4, 32) // Hurry through what does not compress.
 			continue
 		}
 		n, most := 4, min(len(in)-at, longestMatch)

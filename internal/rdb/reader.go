@@ -170,6 +170,8 @@ func (r *Reader) keyless(kind ItemKind, text []byte) (*Item, error) {
 
 func (r *Reader) verify() {
 	if r.version < firstChecksummed {
+		// Otherwise one flipped bit in the version would turn the checksum off.
+		r.expect(r.left() == 0, "the version is too old for what follows the end mark")
 		return
 	}
 	sum := checksum(r.sum, r.window[:r.at])
