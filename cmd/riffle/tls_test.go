@@ -25,8 +25,9 @@ type certificates struct {
 }
 
 func newCertificates(t *testing.T) certificates {
-	if _, err := exec.LookPath("openssl"); err != nil {
-		t.Skip(err)
+	version, _ := exec.Command(redistest.Program(t, "openssl"), "version").Output()
+	if strings.HasPrefix(string(version), "LibreSSL") || strings.HasPrefix(string(version), "OpenSSL 1") {
+		t.Skipf("this test needs OpenSSL 3, not %s", version)
 	}
 	c := certificates{t, t.TempDir()}
 	c.make("ca")
@@ -42,7 +43,7 @@ func (c certificates) openssl(args ...string) {
 	cmd := exec.Command("openssl", args...)
 	cmd.Dir = c.dir
 	if out, err := cmd.CombinedOutput(); err != nil {
-		c.t.Skipf("openssl %v needs OpenSSL 3: %v\n%s", args, err, out)
+		c.t.Fatalf("openssl %v: %v\n%s", args, err, out)
 	}
 }
 

@@ -53,12 +53,18 @@ func start(t testing.TB, path string, args []string) (addr string) {
 // StartValkey is like [StartRedis], for the valkey-server on PATH.
 func StartValkey(t testing.TB, args ...string) (addr string) {
 	t.Helper()
-	path, err := exec.LookPath("valkey-server")
-	need(t, err)
-	return start(t, path, args)
+	return start(t, Program(t, "valkey-server"), args)
 }
 
-// need skips the test if a server was not found, or fails it if CI is set.
+// Program finds a program on PATH. Without it the test is skipped, or fails if CI is set.
+func Program(t testing.TB, name string) (path string) {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	need(t, err)
+	return path
+}
+
+// need skips the test if a program was not found, or fails it if CI is set.
 func need(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -8,13 +8,11 @@ import (
 	"testing"
 
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/redistest"
 )
 
 func TestCipherListsChooseAsOpenSSLDoes(t *testing.T) {
-	openssl, err := exec.LookPath("openssl")
-	if err != nil {
-		t.Skip(err)
-	}
+	openssl := redistest.Program(t, "openssl")
 	for _, list := range []string{
 		"DEFAULT:!MEDIUM", "HIGH:!aNULL:!MD5", "ALL:!AES128", "ALL:-AES:AES256", "ALL:!AES:AES256", "ALL:!RSA", "ALL:!aRSA",
 		"EECDH+AESGCM:EDH+AESGCM", "ECDHE+CHACHA20, ECDHE+ECDSA+AES", "ECDHE-RSA-AES256-GCM-SHA384:@STRENGTH",
