@@ -19,6 +19,10 @@ type Server struct {
 	Addr string
 	// frozen is the time in Unix nanoseconds, or zero to follow the real clock.
 	frozen atomic.Int64
+
+	t       testing.TB
+	options server.Options
+	running *server.Server
 }
 
 // Start runs a server with two event loops and the given command-line arguments.
@@ -31,28 +35,47 @@ func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s := &Server{t: t}
+	s.options = server.Options{
+		Config: cfg,
+		FS:     vfs.NewMem(1),
+		Loops:  loops,
+		Clock:  s.now,
+		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	t.Cleanup(s.stop)
+	s.start()
+	return s
+}
+
+func (s *Server) start() {
+	s.t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		t.Fatal(err)
+		s.t.Fatal(err)
 	}
-	s := &Server{Addr: listener.Addr().String()}
-	running, err := server.Start(server.Options{
-		Config:    cfg,
-		FS:        vfs.NewMem(1),
-		Listeners: []net.Listener{listener},
-		Loops:     loops,
-		Clock:     s.now,
-		Log:       slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
-	})
-	if err != nil {
-		t.Fatal(err)
+	s.Addr, s.options.Listeners = listener.Addr().String(), []net.Listener{listener}
+	if s.running, err = server.Start(s.options); err != nil {
+		s.t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := running.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return s
+}
+
+func (s *Server) stop() {
+	if s.running == nil {
+		return
+	}
+	if err := s.running.Close(); err != nil {
+		s.t.Error(err)
+	}
+	s.running = nil
+}
+
+// Restart stops the server, and starts another with the same files, arguments
+// and clock. That one has a new Addr, and may still be loading.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.stop()
+	s.start()
 }
 
 // SetClock stops the server's clock at the given time.
