@@ -79,6 +79,7 @@ var allRows = slices.Concat(
 		row{name: "CPU", data: empty, unit: coreShare, apart: true, workload: gauge(shareOfCore)},
 	),
 	persistenceRows,
+	pagingRows,
 	group(extraGroup,
 		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
 		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},
