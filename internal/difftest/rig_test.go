@@ -152,6 +152,8 @@ type keyState struct {
 	// elements has the deadline and what no command shows: a hash's numbers.
 	elements       string
 	encoding, dump string
+	// pages come from order indexes, which asking for them also keeps in use.
+	pages string
 }
 
 var selectedField = regexp.MustCompile(`db=\d+`)
@@ -164,6 +166,8 @@ func (r *rig) state() (s state) {
 		for _, key := range ask("KEYS", "*").Strings() {
 			s.keys = append(s.keys, keyState{
 				fmt.Sprint(db, " ", key), r.elementsOf(db, key), ask("OBJECT", "ENCODING", key).Text, ask("DUMP", key).Text,
+				ask("HPAGE", key, "LIMIT", "999").Raw + ask("HPAGE", key, "LIMIT", "999", "BY", "FIELD").Raw +
+					ask("SPAGE", key, "LIMIT", "999", "BY", "NATURAL").Raw,
 			})
 		}
 	}
