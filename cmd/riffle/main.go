@@ -9,6 +9,7 @@ import (
 )
 
 const usage = `Usage: riffle [redis.conf | -] [--setting value ...]
+       riffle check DIR [--repair]
 
 Runs a Redis-compatible server, by default on 127.0.0.1:6379. It takes
 redis-server's arguments: a configuration file (- for standard input), and then
@@ -27,9 +28,11 @@ The settings are described in docs/configuration.md.
 `
 
 func main() {
-	args := os.Args[1:]
+	args, run := os.Args[1:], serve
 	if len(args) > 0 {
 		switch args[0] {
+		case "check":
+			args, run = args[1:], func(args []string) error { return check(args, os.Stdout) }
 		case "-h", "--help":
 			fmt.Print(usage)
 			return
@@ -38,7 +41,7 @@ func main() {
 			return
 		}
 	}
-	if err := serve(args); err != nil {
+	if err := run(args); err != nil {
 		fmt.Fprintln(os.Stderr, "riffle:", err)
 		os.Exit(1)
 	}

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"iter"
+
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/resp"
 )
@@ -56,6 +58,20 @@ func KeysCounted(numberAt, step int, use KeyUse) KeySpecs {
 
 // And joins two declarations.
 func (specs KeySpecs) And(more KeySpecs) KeySpecs { return append(specs, more...) }
+
+// KeysIn yields the keys among args, which c must accept, with their declared uses.
+func (c *Command) KeysIn(args resp.Args) iter.Seq2[[]byte, KeyUse] {
+	return func(yield func([]byte, KeyUse) bool) {
+		for i := range c.Keys {
+			spec := &c.Keys[i]
+			for k, end := spec.span(args); k < end; k += spec.Step {
+				if !yield(args[k], spec.Use) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // span returns the indexes in args between which the keys lie.
 func (spec *KeySpec) span(args resp.Args) (first, end int) {

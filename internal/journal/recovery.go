@@ -58,7 +58,12 @@ func Replay(fs vfs.FS, after uint64, apply func(payload []byte) error, progress 
 // Check reads the log as [Replay] would, and writes nothing. With a
 // [*DamageError] it also describes the part before the damage.
 func Check(fs vfs.FS, after uint64) (*Recovery, error) {
-	return scan(fs, after, func([]byte) error { return nil }, nil)
+	return Read(fs, after, func([]byte) error { return nil })
+}
+
+// Read is [Check], showing each payload to visit. It stops at visit's first error.
+func Read(fs vfs.FS, after uint64, visit func(payload []byte) error) (*Recovery, error) {
+	return scan(fs, after, visit, nil)
 }
 
 // copyAside saves up to size bytes of a file, from offset on, under name.

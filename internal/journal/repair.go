@@ -87,3 +87,43 @@ func (r *Repaired) keepOriginal(fs vfs.FS, number uint64, save func(name string)
 	r.Originals = append(r.Originals, fs.Path(name))
 	return nil
 }
+
+// Unread returns how many bytes follow the last record that was read, not
+// counting space allocated ahead.
+func (r *Recovery) Unread() (total int64, err error) {
+	from, read := uint64(0), int64(0)
+	if n := len(r.live); n > 0 {
+		from, read = r.live[n-1].header.number, r.live[n-1].end
+	}
+	for _, number := range r.numbers {
+		if number >= from && err == nil {
+			err = withReader(r.fs, number, func(file *reader) error {
+				extent, err := file.extent(0)
+				total += extent
+				return err
+			})
+		}
+	}
+	return max(total-read, 0), err
+}
+
+// Size returns the bytes that a log holds, whatever its state.
+func Size(fs vfs.FS) (int64, error) {
+	numbers, err := listFiles(fs)
+	if err != nil {
+		return 0, err
+	}
+	return (&Recovery{fs: fs, numbers: numbers}).Unread()
+}
+
+// IsFirst reports whether a log starts at record 1 and has never been rotated,
+// so that no snapshot has been cut within it.
+func IsFirst(fs vfs.FS) bool {
+	numbers, _ := listFiles(fs)
+	var first uint64
+	return slices.Equal(numbers, []uint64{1}) && withReader(fs, 1, func(r *reader) error {
+		err := r.readHeader(1)
+		first = r.header.first
+		return err
+	}) == nil && first == 1
+}

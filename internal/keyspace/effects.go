@@ -139,6 +139,12 @@ func (tx *Tx) SetNow(now object.Deadline) {
 
 var errBadEffect = errors.New("malformed journal entry")
 
+// Append appends the encoding of e to b.
+func (e *Effect) Append(b []byte) []byte {
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(e.DB)), uint64(e.Now))
+	return append(appendArgs(b, e.Args), 0)
+}
+
 // Decode reads the first effect in b, whose arguments point into b, and returns the rest.
 func (e *Effect) Decode(b []byte) (rest []byte, err error) {
 	ok := true

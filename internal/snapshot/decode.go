@@ -49,6 +49,9 @@ func NewDecoder(r io.Reader, size int64) (*Decoder, error) {
 		return nil, &Error{0, ErrNotSnapshot}
 	}
 	if v := binary.LittleEndian.Uint32(prefix[len(Magic):]); v != Version {
+		if d.readHeader() == nil { // No other version's checksums would match.
+			return nil, malformed(int64(len(Magic)), "the version is damaged")
+		}
 		return nil, &Error{int64(len(Magic)), fmt.Errorf("%w %d (this build reads %d)", ErrVersion, v, Version)}
 	}
 	if err := d.readHeader(); err != nil {

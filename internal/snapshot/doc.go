@@ -14,7 +14,8 @@
 //	file   = "RIFFLESN", version u32, header block, item blocks, end block
 //	block  = checksum u32, sequence u32, kind byte, length u64, payload
 //
-// The checksum is the CRC-32C of the rest of the block. Sequence counts blocks
+// The checksum is the CRC-32C of the rest of the block, continued from the version
+// less one, which tells a damaged version from a later one. Sequence counts blocks
 // from 0, and wraps. Kind is 'H', 'I' or 'E'. The end block has no payload, and
 // nothing after it is read. The payload of the header block is
 //

@@ -36,7 +36,7 @@ const (
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func checksumOf(frame *[frameSize]byte, payload []byte) uint32 {
-	return crc32.Update(crc32.Checksum(frame[sequenceOffset:], castagnoli), castagnoli, payload)
+	return crc32.Update(crc32.Update(Version-1, castagnoli, frame[sequenceOffset:]), castagnoli, payload)
 }
 
 // A Header is what a snapshot holds besides its keys.

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/riffledb/riffle/internal/persist"
+	"github.com/riffledb/riffle/internal/server"
+	"github.com/riffledb/riffle/internal/vfs"
+)
+
+const checkUsage = `Usage: riffle check DIR [--repair]
+
+Verifies the snapshot and journal in DIR, where no server may be running. If
+they are damaged, it says what a repair would lose, and exits with status 1.
+
+Options:
+  --repair   Keep what can be trusted, so that a server starts again. The
+             files that this changes stay in DIR, named *.original.
+`
+
+// check runs the subcommand of that name.
+func check(args []string, out io.Writer) error {
+	if slices.Contains(args, "-h") || slices.Contains(args, "--help") {
+		fmt.Fprint(out, checkUsage)
+		return nil
+	}
+	dirs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--repair" })
+	if len(dirs) != 1 || strings.HasPrefix(dirs[0], "--") {
+		return fmt.Errorf("check takes a directory and, optionally, --repair\n\n%s", checkUsage)
+	}
+	repair := len(dirs) < len(args)
+	report, err := persist.Check(vfs.OS(dirs[0]), server.Commands(), repair)
+	if err != nil {
+		return err
+	}
+	describeSnapshot(out, report)
+	describeJournal(out, report)
+	switch {
+	case !report.Damaged():
+		fmt.Fprintln(out, "No damage.")
+	case !repair:
+		return errors.New("the data is damaged: restore a backup, or accept the losses above with: riffle check " + dirs[0] + " --repair")
+	default:
+		fmt.Fprintf(out, "Repaired. Originals kept: %d\n", len(report.Originals))
+		for _, path := range report.Originals {
+			fmt.Fprintln(out, " ", path)
+		}
+	}
+	return nil
+}
+
+func describeSnapshot(out io.Writer, r *persist.Report) {
+	if r.SnapshotDamage == nil {
+		fmt.Fprintf(out, "Snapshot: intact. Keys: %d\n", r.Keys)
+		return
+	}
+	fmt.Fprintf(out, "Snapshot: %v\n", r.SnapshotDamage)
+	if r.Salvage == nil {
+		fmt.Fprintln(out, "  Lost: all keys. After a repair the server imports Redis's files if there are any, or starts empty.")
+		return
+	}
+	fmt.Fprintf(out, "  Intact keys: %d\n", r.Keys)
+	for _, gap := range r.Salvage.Gaps {
+		if gap.Size == 0 {
+			fmt.Fprintf(out, "  Missing: all from offset %d on\n", gap.Offset)
+		} else {
+			fmt.Fprintf(out, "  Unreadable: %d bytes at offset %d\n", gap.Size, gap.Offset)
+		}
+	}
+	if r.Salvage.Header == nil {
+		fmt.Fprintln(out, "  Lost: the header, with any scripts and functions in it. Scan cursors from before will not hold.")
+	}
+	lost := r.Salvage.Lost()
+	if lost == nil {
+		fmt.Fprintln(out, "  Lost: an unknown number of keys")
+	}
+	for db, keys := range lost {
+		if keys > 0 {
+			fmt.Fprintf(out, "  Lost: %d of the %d keys of database %d\n", keys, r.Salvage.Header.Keys[db], db)
+		}
+	}
+	for _, head := range r.Salvage.Broken {
+		fmt.Fprintf(out, "  Among them, for a missing piece: %q in database %d\n", head.Key, head.DB)
+	}
+}
+
+func describeJournal(out io.Writer, r *persist.Report) {
+	if r.JournalDamage == nil {
+		fmt.Fprintf(out, "Journal: intact. Records since the snapshot: %d\n", r.Records)
+	} else {
+		fmt.Fprintf(out, "Journal: %v\n  Usable records since the snapshot: %d\n", r.JournalDamage, r.Records)
+		fmt.Fprintf(out, "  Lost: every write after those, of which the files hold %d bytes\n", r.LostBytes)
+	}
+	if !r.LastWrite.IsZero() {
+		fmt.Fprintf(out, "  Last write kept: %s\n", r.LastWrite.Format(time.RFC3339Nano))
+	}
+	for _, tail := range r.Tails {
+		fmt.Fprintf(out, "  Unfinished after a crash, which is not damage: %d bytes at offset %d of %s\n", tail.Size, tail.Offset, tail.File)
+	}
+	if len(r.Dropped) > 0 {
+		fmt.Fprintf(out, "  Keys lost because their later writes may depend on lost keys: %d\n", len(r.Dropped))
+	}
+	for _, key := range r.Dropped {
+		fmt.Fprintf(out, "    %q in database %d\n", key.Name, key.DB)
+	}
+}
