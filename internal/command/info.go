@@ -138,6 +138,9 @@ func reportMemory(s *Session, r *report) {
 	r.bytes("used_memory_order_indexes", s.engine.keyspace.OrderIndexBytes())
 	r.bytes("maxmemory", s.config.MaxMemory)
 	r.field("maxmemory_policy", "noeviction")
+	indexed, indexBytes := s.tx.IndexSize()
+	r.bytes("used_memory_prefix_index", int64(indexBytes))
+	r.field("prefix_index_keys", indexed)
 	r.field("mem_allocator", "riffle")
 }
 

@@ -19,11 +19,6 @@ var scanCommands = []Command{
 		Summary: "Return the next keys of a walk through the database.",
 		Arity:   -2, Flags: ReadOnly | Stepwise, Serve: serveScan,
 	},
-	{
-		Name: "KEYS", Syntax: "pattern",
-		Summary: "Return every key that matches.",
-		Arity:   2, Flags: ReadOnly | Global, Categories: AtDangerous, Serve: serveKeys,
-	},
 }
 
 var (
@@ -148,7 +143,7 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	mark, now := w.Len(), s.tx.Now()
-	next, err := s.tx.Scan(keyspace.Position(cursor), p.expected(), func(r object.Record) bool {
+	next, err := s.tx.Scan(keyspace.Position(cursor), p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
 		key := r.Entry.Name()
 		if p.matches(key) && !r.Expired(now) && (p.typeName == nil || is(p.typeName, r.Type().String())) {
 			w.Bulk(key)
@@ -158,31 +153,4 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 	})
 	p.finish(w, mark, uint64(next%keyspace.End), 1)
 	return err
-}
-
-func serveKeys(s *Session, args resp.Args, w *resp.Writer) error {
-	pattern := glob.Compile(args[1])
-	mark, now, found := w.Len(), s.tx.Now(), 0
-	add := func(r object.Record) {
-		if key := r.Entry.Name(); pattern.Match(key) && !r.Expired(now) {
-			w.Bulk(key)
-			found++
-		}
-	}
-	if key, ok := pattern.Literal(); ok {
-		if r := s.tx.Peek(key); r.Exists() {
-			add(r)
-		}
-	} else {
-		var watch stopwatch
-		examined := 0
-		s.tx.Each(!s.nested, func(r object.Record) {
-			if examined++; examined%stepsPerGlance == 0 && watch.overdue() {
-				s.tx.Yield()
-			}
-			add(r)
-		})
-	}
-	w.Insert(mark, func() { w.Array(found) })
-	return nil
 }

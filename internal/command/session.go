@@ -40,9 +40,11 @@ type Session struct {
 
 	profile
 	authenticated bool
-	multi         multi
-	watch         keyspace.Watch
-	awaited       uint64
+	// keyAllowed says which keys KEYPAGE and DELMATCH may reach. Nil allows all.
+	keyAllowed func(key []byte) bool
+	multi      multi
+	watch      keyspace.Watch
+	awaited    uint64
 	// nested is set while a MULTI block or a script runs its commands.
 	nested bool
 	// closing means that nothing more is to be run, only replies to be sent.

@@ -18,7 +18,7 @@ func Groups() []Group {
 		{"set", "Sets", AtSet, setCommands},
 		{"sorted-set", "Sorted sets", AtSortedSet, slices.Concat(zsetCommands, blockingZSetCommands)},
 		{"list", "Lists", AtList, slices.Concat(listCommands, blockingListCommands)},
-		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands)},
+		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands, keySearchCommands)},
 		{"hash", "Hashes", AtHash, []Command{hscanCommand, hpageCommand, mhgetCommand}},
 		{"set", "Sets", AtSet, []Command{sscanCommand, spageCommand}},
 		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand, zpageCommand}},

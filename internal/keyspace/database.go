@@ -64,6 +64,7 @@ func (tx *Tx) Flush(db int, wait bool) {
 	tx.stats.Changes += int64(size - 1)
 	old := tx.ks.databases[db]
 	tx.ks.databases[db] = database{}
+	tx.ks.listings.flushed(db)
 	if c := tx.ks.capture.Load(); tx.undo.recording {
 		tx.afterFlush(db, &old, c, wait)
 	} else if c == nil || !c.adopt(db, &old) {
@@ -81,6 +82,7 @@ func (tx *Tx) Swap(a, b int) {
 	tx.NoteChange()
 	dbs := tx.ks.databases
 	dbs[a], dbs[b] = dbs[b], dbs[a]
+	tx.ks.listings.swapped(a, b)
 	if c := tx.ks.capture.Load(); c != nil {
 		c.swapped(a, b)
 	}

@@ -12,7 +12,8 @@ import (
 // rangesPerHold bounds how long a sweep keeps a shard: some tens of microseconds.
 const rangesPerHold = 4
 
-// A Sweeper deletes the expired keys that no command comes across.
+// A Sweeper deletes the expired keys that no command comes across, and
+// the prefix indexes that nobody uses any more.
 type Sweeper struct {
 	tx *Tx
 	// The place at which the last sweep ran out of time.
@@ -54,24 +55,32 @@ func (s *Sweeper) step() (finished bool) {
 	for ; s.db < s.tx.Databases(); s.db, s.from = s.db+1, 0 {
 		s.tx.Select(s.db)
 		p := &s.tx.db[s.shard]
-		t := &p.deadlines
-		if t.count == 0 || t.earliest >= s.tx.Now() {
-			continue
+		if p.keys.Retire(s.tx.env.Arena, int64(s.tx.Now())); !s.sweepPart(p) {
+			return false
 		}
-		t.fit(s.tx.env.Arena, p.keys.Len())
-		for swept := 0; t.count > 0 && s.from < table.End; {
-			i := t.rangeOf(s.from)
-			s.from = t.startOf(i + 1)
-			if t.due()[i] < s.tx.Now() {
-				s.sweepRange(p, i)
-				if swept++; swept == rangesPerHold {
-					return false
-				}
+	}
+	return true
+}
+
+// sweepPart is like step, for one part of the selected database.
+func (s *Sweeper) sweepPart(p *part) (finished bool) {
+	t := &p.deadlines
+	if t.count == 0 || t.earliest >= s.tx.Now() {
+		return true
+	}
+	t.fit(s.tx.env.Arena, p.keys.Len())
+	for swept := 0; t.count > 0 && s.from < table.End; {
+		i := t.rangeOf(s.from)
+		s.from = t.startOf(i + 1)
+		if t.due()[i] < s.tx.Now() {
+			s.sweepRange(p, i)
+			if swept++; swept == rangesPerHold {
+				return false
 			}
 		}
-		if t.count > 0 {
-			t.earliest = slices.Min(t.due())
-		}
+	}
+	if t.count > 0 {
+		t.earliest = slices.Min(t.due())
 	}
 	return true
 }

@@ -250,6 +250,9 @@ func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind obje
 	if c := tx.ks.capture.Load(); c != nil {
 		c.protect(tx, v)
 	}
+	if tx.ks.listings.running.Load() != nil {
+		tx.ks.listings.protect(v)
+	}
 	return v
 }
 

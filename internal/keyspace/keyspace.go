@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/catalog"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/table"
 )
@@ -55,6 +56,7 @@ type Keyspace struct {
 	capture atomic.Pointer[capture]
 	// wholesale lets one snapshot be taken or restored at a time.
 	wholesale sync.Mutex
+	listings  listings
 
 	// log changes only under the turn and every shard.
 	log Log
@@ -86,7 +88,7 @@ type database [shardCount]part
 
 // A part is the keys of one database in one shard. It is guarded by the shard's lock.
 type part struct {
-	keys      table.Table
+	keys      catalog.Catalog
 	deadlines timetable
 }
 

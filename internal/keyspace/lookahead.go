@@ -93,7 +93,7 @@ func (tx *Tx) warm() {
 	coming, batch, deep := tx.expected[tx.next:tx.warmed], &tx.env.Batch, false
 	for i := range coming {
 		e := &coming[i]
-		batch.Add(&tx.db[e.pos.shard()].keys, e.pos.local())
+		batch.Add(&tx.db[e.pos.shard()].keys.Table, e.pos.local())
 		deep = deep || e.deep
 	}
 	if records := batch.Load(); deep {

@@ -115,7 +115,7 @@ func (r *restorer) addAll(items []snapshot.Item) error {
 		for i := range batch {
 			if it := &batch[i]; it.Shape != snapshot.Piece {
 				pos := tx.position(it.Key)
-				tx.env.Batch.Add(&tx.ks.databases[it.DB][pos.shard()].keys, pos.local())
+				tx.env.Batch.Add(&tx.ks.databases[it.DB][pos.shard()].keys.Table, pos.local())
 				positions[i] = pos
 			}
 		}

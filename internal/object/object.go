@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/catalog"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/table"
 )
@@ -42,9 +43,9 @@ type Object struct {
 	record Record
 	value  []byte
 	key    []byte
-	// home is the table that has, or will have, the record at pos. It is nil
+	// home is the catalog that has, or will have, the record at pos. It is nil
 	// for a value that is being built apart from the database.
-	home    *table.Table
+	home    *catalog.Catalog
 	pos     table.Position
 	kind    Type
 	form    Form
@@ -53,7 +54,7 @@ type Object struct {
 
 // Open makes o the object for key, whose record in home is r. If the key is
 // missing, it will be created with the given type.
-func (o *Object) Open(env *Env, home *table.Table, pos table.Position, key []byte, r Record, kind Type) {
+func (o *Object) Open(env *Env, home *catalog.Catalog, pos table.Position, key []byte, r Record, kind Type) {
 	o.Env, o.Guard, o.record, o.key, o.home, o.pos, o.changed = env, nil, r, key, home, pos, false
 	if r.Exists() {
 		o.value, o.kind, o.form = r.Value(), r.Type(), r.Form()

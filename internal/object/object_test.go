@@ -9,13 +9,13 @@ import (
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/arena/arenatest"
-	"github.com/riffledb/riffle/internal/table"
+	"github.com/riffledb/riffle/internal/catalog"
 )
 
 // A machine changes one key of a table, and a model of it alike.
 type machine struct {
 	env    Env
-	home   table.Table
+	home   catalog.Catalog
 	key    []byte
 	object Object
 	serial byte
