@@ -26,7 +26,6 @@ func (s *Server) accept(l net.Listener) {
 	}
 }
 
-// admit gives nc a session and a driver.
 func (s *Server) admit(nc net.Conn, secure bool) error {
 	peer := peerOf(nc)
 	if tcp, ok := nc.(*net.TCPConn); ok {
@@ -35,23 +34,23 @@ func (s *Server) admit(nc net.Conn, secure bool) error {
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: idle > 0, Idle: idle, Interval: max(idle/3, time.Second), Count: 3})
 	}
 	peer.Hangup = func() { nc.Close() }
-	switch {
-	case secure:
+	if secure {
 		s.accepting.Go(func() { s.greetSecurely(nc, peer) })
-	case s.loops.running():
-		return s.loops.adopt(nc, peer)
-	default:
-		s.drive(nc, peer)
+		return nil
 	}
-	return nil
+	return s.serve(nc, peer)
 }
 
-// drive serves nc on a goroutine of its own.
-func (s *Server) drive(nc net.Conn, peer command.Peer) {
+// serve gives nc a session and a driver.
+func (s *Server) serve(nc net.Conn, peer command.Peer) error {
+	if s.loops.running() {
+		return s.loops.adopt(nc, peer)
+	}
 	if session := openSession(s.engine, nc, peer); session != nil {
 		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers, gate: &s.gate}
 		s.running.Go(d.run)
 	}
+	return nil
 }
 
 // openSession returns a session for nc, or tells the client why not and closes it.

@@ -60,18 +60,6 @@ type loop struct {
 	toStop, ended bool
 }
 
-type loopConn struct {
-	conn
-	*socket
-	watched uint32 // The events that the poller reports for it.
-	// queued means that it is in ready, again or parked, and away that another
-	// goroutine has it.
-	queued, away     bool
-	parked           bool
-	readable, broken bool
-	dropped          bool
-}
-
 // A shift is one goroutine's time in the role of the loop.
 type shift struct {
 	*loop
@@ -212,11 +200,8 @@ func (l *loop) receive(c *loopConn) int {
 	if c.in == nil {
 		c.in = l.inputs.pop()
 	}
-	n, errno := c.socket.read(c.room())
-	c.readable, c.broken = false, errno != 0
-	if n > 0 {
-		c.received(n)
-	} else if n == 0 || c.broken {
+	n, errno := c.receive()
+	if c.readable, c.broken = false, errno != 0; n == 0 || c.broken {
 		c.endInput()
 	}
 	return n
@@ -269,7 +254,7 @@ func (s *shift) answer(c *loopConn) {
 			c.parked, s.parked = true, append(s.parked, c)
 			return
 		}
-		n, errno := c.write(replies)
+		n, errno := c.send(replies)
 		if c.broken = errno != 0; n > 0 {
 			c.didSend(s.worker, n)
 		}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"crypto/tls"
 	"net"
 	"runtime"
 	"slices"
@@ -34,8 +35,13 @@ func (ls *loops) running() bool { return len(ls.all) > 0 }
 
 // adopt moves nc from the Go runtime's poller to the loop with the fewest clients.
 func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
-	defer nc.Close()
-	sock, err := socketOf(nc)
+	raw := nc
+	secure, _ := nc.(*tls.Conn)
+	if secure != nil {
+		raw = secure.NetConn().(*transport).Conn
+	}
+	defer raw.Close()
+	sock, err := socketOf(raw)
 	if err != nil {
 		return err
 	}
@@ -48,6 +54,11 @@ func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
 	l := slices.MinFunc(ls.all, func(a, b *loop) int { return cmp.Compare(a.clients.Load(), b.clients.Load()) })
 	l.clients.Add(1)
 	c := &loopConn{conn: conn{session: session}, socket: sock, queued: true}
+	if secure != nil {
+		// The handshake may have read requests too.
+		c.secure, c.readable = &secureSocket{socket: sock, tls: secure}, true
+		secure.NetConn().(*transport).through = c.secure
+	}
 	session.OnMail(func() { l.announce(c) })
 	l.post(c)
 	return nil

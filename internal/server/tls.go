@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -19,6 +20,16 @@ const handshakeTimeout = 10 * time.Second
 
 // A secureListener's clients speak TLS.
 type secureListener struct{ net.Listener }
+
+// A transport is what crypto/tls talks through: the connection itself, unless
+// an event loop has taken over its socket.
+type transport struct {
+	net.Conn
+	through io.ReadWriter
+}
+
+func (t *transport) Read(b []byte) (int, error)  { return t.through.Read(b) }
+func (t *transport) Write(b []byte) (int, error) { return t.through.Write(b) }
 
 // securePort is what those clients share.
 type securePort struct {
@@ -59,12 +70,14 @@ func (s *Server) greetSecurely(nc net.Conn, peer command.Peer) {
 	}
 	ctx, cancel := context.WithTimeout(s.done, handshakeTimeout)
 	defer cancel()
-	secure := tls.Server(nc, s.secure.config.Load())
+	secure := tls.Server(&transport{nc, nc}, s.secure.config.Load())
 	if err := secure.HandshakeContext(ctx); err != nil {
 		s.log.Log(ctx, config.Verbose, "a TLS handshake failed", "client", peer.Addr, "cause", err)
 		nc.Close()
 		return
 	}
 	peer.Certified = tlsconfig.UserOf(secure.ConnectionState(), cfg.TLS)
-	s.drive(secure, peer)
+	if err := s.serve(secure, peer); err != nil {
+		s.log.Warn("cannot accept a client", "cause", err)
+	}
 }
