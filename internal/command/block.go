@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -91,7 +92,7 @@ type blockage struct {
 	// mu is taken after the shards, and held while the command is tried.
 	mu    sync.Mutex
 	timer *time.Timer
-	ended bool
+	ended atomic.Bool
 }
 
 // failOrBlock acts on the error of a command that the client sent itself.
@@ -135,7 +136,7 @@ func cloneArgs(args resp.Args) resp.Args {
 
 // end needs b.mu.
 func (b *blockage) end(reply []byte, mark uint64) {
-	if b.ended = true; b.timer != nil {
+	if b.ended.Store(true); b.timer != nil {
 		b.timer.Stop()
 	}
 	b.session.engine.keyspace.Dismiss(&b.Waiter)
@@ -146,7 +147,7 @@ func (b *blockage) end(reply []byte, mark uint64) {
 func (b *blockage) interrupt(reply func(*resp.Writer)) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.ended {
+	if b.ended.Load() {
 		return false
 	}
 	w := resp.Writer{RESP3: b.resp3}
@@ -167,6 +168,29 @@ func (s *Session) InputEnded() {
 	}
 }
 
+// countBlocked counts the blocked clients, and those among them with a timeout.
+func (r *registry) countBlocked() (all, timed int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.sessions {
+		if b := s.waitingIn(); b != nil {
+			if all++; b.timer != nil {
+				timed++
+			}
+		}
+	}
+	return all, timed
+}
+
+// waitingIn returns the client's blockage, unless that has ended. Any goroutine
+// may call it.
+func (s *Session) waitingIn() *blockage {
+	if b := s.blocked.Load(); b != nil && !b.ended.Load() {
+		return b
+	}
+	return nil
+}
+
 // serveBlocked serves the clients that wait for keys which the worker has changed.
 func (wk *Worker) serveBlocked() {
 	wk.tx.ServeReady(func(w *keyspace.Waiter) bool { return wk.retry(w.Owner.(*blockage)) })
@@ -179,7 +203,7 @@ func (wk *Worker) serveBlocked() {
 func (wk *Worker) retry(b *blockage) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.ended || b.session.killed.Load() {
+	if b.ended.Load() || b.session.killed.Load() {
 		return false
 	}
 	w := &wk.reply

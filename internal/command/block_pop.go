@@ -2,7 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
@@ -178,7 +177,7 @@ func serveClientUnblock(s *Session, args resp.Args, w *resp.Writer) error {
 	reply := (*resp.Writer).NullArray
 	switch {
 	case len(args) > 4:
-		return fmt.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLIENT HELP.", args[1])
+		return errSubcommandArity("CLIENT", args[1])
 	case len(args) == 3 || is(args[3], "timeout"):
 	case is(args[3], "error"):
 		reply = func(w *resp.Writer) { s.fail(w, errUnblocked) }

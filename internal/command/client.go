@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/riffledb/riffle/internal/pubsub"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -153,8 +154,14 @@ func (s *Session) describe(text *strings.Builder, now time.Time) {
 	p := s.shown
 	s.shownMu.Unlock()
 	flags, last := "", "NULL"
+	if s.subscribed.Load() {
+		flags += "P"
+	}
 	if p.queued >= 0 {
 		flags += "x"
+	}
+	if s.waitingIn() != nil {
+		flags += "b"
 	}
 	if s.peer.Unix {
 		flags += "U"
@@ -165,10 +172,12 @@ func (s *Session) describe(text *strings.Builder, now time.Time) {
 	if p.last != nil {
 		last = p.last.fullName
 	}
-	fmt.Fprintf(text, "id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=0 psub=0 ssub=0 ",
+	fmt.Fprintf(text, "id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d ",
 		s.id, s.peer.Addr, s.peer.LocalAddr, s.peer.FD, p.name, s.age(now), max(0, now.UnixMilli()-s.lastActive.Load())/1000, flags, p.db)
-	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
-		p.queued, p.watched, p.unread, last, defaultUser, protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
+	fmt.Fprintf(text, "sub=%d psub=%d ssub=%d ",
+		p.subscriptions[pubsub.Channel], p.subscriptions[pubsub.Pattern], p.subscriptions[pubsub.ShardChannel])
+	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d omem=%d cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
+		p.queued, p.watched, p.unread, s.Output(), last, defaultUser, protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
 }
 
 func (s *Session) age(now time.Time) int64 { return int64(now.Sub(s.opened) / time.Second) }
@@ -184,7 +193,12 @@ func typeFilter(name []byte) (clientFilter, error) {
 	if !slices.Contains([]string{"normal", "master", "replica", "slave", "pubsub"}, kind) {
 		return nil, fmt.Errorf("ERR Unknown client type '%s'", quotable(name, len(name)))
 	}
-	return func(*Session) bool { return kind == "normal" }, nil
+	return func(c *Session) bool {
+		if c.subscribed.Load() {
+			return kind == "pubsub"
+		}
+		return kind == "normal"
+	}, nil
 }
 
 func serveClientKill(s *Session, args resp.Args, w *resp.Writer) error {

@@ -23,6 +23,8 @@ type Command struct {
 	// Arity counts the arguments, names included. -n means at least n.
 	Arity int
 	Keys  KeySpecs
+	// ShardChannels are arguments that clients route by as if they were keys.
+	ShardChannels KeySpecs
 	// Member is the index of the first field or member that the command looks
 	// up in its first key, if there is one. It serves only to prefetch.
 	Member int
@@ -90,6 +92,8 @@ const (
 	Brief
 	// Immediate commands run at once inside MULTI, instead of being queued.
 	Immediate
+	// WhileSubscribed commands are all that a RESP2 subscriber may send.
+	WhileSubscribed
 	// Global commands lock every shard.
 	Global
 	// Stepwise commands lock one shard at a time, by themselves.

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/resp"
@@ -15,7 +16,7 @@ const handshake = NoScript | Loading | Stale | Fast | NoAuth | AllowBusy
 var connectionCommands = []Command{
 	{
 		Name: "PING", Syntax: "[message]", Summary: "Answer PONG, or the message.",
-		Arity: -1, Flags: Fast | Undoable, Serve: servePing,
+		Arity: -1, Flags: Fast | Undoable | WhileSubscribed, Serve: servePing,
 	},
 	{
 		Name: "ECHO", Syntax: "message", Summary: "Answer the message.",
@@ -36,11 +37,11 @@ var connectionCommands = []Command{
 	},
 	{
 		Name: "RESET", Summary: "Return the connection to its first state.",
-		Arity: 1, Flags: handshake | Immediate, Serve: serveReset,
+		Arity: 1, Flags: handshake | Immediate | WhileSubscribed, Serve: serveReset,
 	},
 	{
 		Name: "QUIT", Summary: "Close the connection.",
-		Arity: -1, Flags: handshake | Immediate, Serve: serveQuit,
+		Arity: -1, Flags: handshake | Immediate | WhileSubscribed, Serve: serveQuit,
 	},
 }
 
@@ -58,14 +59,19 @@ var (
 const defaultUser = "default"
 
 func servePing(s *Session, args resp.Args, w *resp.Writer) error {
-	switch len(args) {
-	case 1:
+	switch {
+	case len(args) > 2:
+		return errArity("ping")
+	case s.onlyListens():
+		w.Array(2)
+		w.BulkString("pong")
+		w.Bulk(slices.Concat(args[1:]...))
+	case len(args) == 2:
+		w.Bulk(args[1])
+	default:
 		w.Status("PONG")
-		return nil
-	case 2:
-		return serveEcho(s, args, w)
 	}
-	return errArity("ping")
+	return nil
 }
 
 func serveEcho(_ *Session, args resp.Args, w *resp.Writer) error {
@@ -176,6 +182,7 @@ func serveReset(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.Select(0)
 	s.relabel().name = ""
 	s.authenticated = s.config.RequirePass == ""
+	s.unsubscribeAll()
 	s.setProtocol(w, false)
 	w.Status("RESET")
 	return nil

@@ -12,6 +12,7 @@ const (
 	connections
 	rejected
 	queryLimitDrops
+	outputLimitDrops
 	bytesIn
 	bytesOut
 	counterCount

@@ -10,6 +10,7 @@ import (
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/pubsub"
 )
 
 // Options are what an Engine needs from the server around it.
@@ -32,6 +33,7 @@ type Engine struct {
 	keyspace *keyspace.Keyspace
 	table    *Table
 	clients  registry
+	channels pubsub.Hub[*Session]
 	facts    facts
 	counters counters
 	stopping atomic.Bool

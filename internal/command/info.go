@@ -12,6 +12,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/process"
+	"github.com/riffledb/riffle/internal/pubsub"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -124,7 +125,14 @@ func reportServer(s *Session, r *report) {
 func reportClients(s *Session, r *report) {
 	r.field("connected_clients", s.engine.clients.count())
 	r.field("maxclients", s.config.MaxClients)
-	r.field("blocked_clients", 0)
+	blocked, timed := s.engine.clients.countBlocked()
+	awaited, always := s.engine.keyspace.AwaitedKeys()
+	_, subscribers := s.engine.channels.Census()
+	r.field("blocked_clients", blocked)
+	r.field("pubsub_clients", subscribers)
+	r.field("clients_in_timeout_table", timed)
+	r.field("total_blocking_keys", awaited)
+	r.field("total_blocking_keys_on_nokey", always)
 }
 
 func reportMemory(s *Session, r *report) {
@@ -161,8 +169,13 @@ func reportStats(s *Session, r *report) {
 	r.field("evicted_keys", 0)
 	r.field("keyspace_hits", keys.Hits)
 	r.field("keyspace_misses", keys.Misses)
+	channels, _ := s.engine.channels.Census()
+	r.field("pubsub_channels", channels[pubsub.Channel])
+	r.field("pubsub_patterns", channels[pubsub.Pattern])
+	r.field("pubsubshard_channels", channels[pubsub.ShardChannel])
 	r.field("total_error_replies", totals[errorReplies])
 	r.field("client_query_buffer_limit_disconnections", totals[queryLimitDrops])
+	r.field("client_output_buffer_limit_disconnections", totals[outputLimitDrops])
 }
 
 func reportReplication(_ *Session, r *report) {

@@ -50,7 +50,7 @@ func (u KeyUse) names() []string {
 	return applying([]trait{
 		{"RO", u&RO != 0}, {"RW", u&RW != 0}, {"OW", u&OW != 0}, {"RM", u&RM != 0},
 		{"access", u&Access != 0}, {"update", u&Update != 0}, {"insert", u&Insert != 0}, {"delete", u&Delete != 0},
-		{"incomplete", u&Incomplete != 0}, {"variable_flags", u&VariableFlags != 0},
+		{"incomplete", u&Incomplete != 0}, {"variable_flags", u&VariableFlags != 0}, {"not_key", u&NotKey != 0},
 	})
 }
 
@@ -85,14 +85,15 @@ func writeInfo(w *resp.Writer, c *Command) {
 	w.BulkString(c.fullName)
 	w.Int(c.Arity)
 	writeStatusSet(w, c.flagNames())
-	first, last, step := c.Keys.fixedRange()
+	specs := slices.Concat(c.Keys, c.ShardChannels)
+	first, last, step := specs.fixedRange()
 	w.Int(first)
 	w.Int(last)
 	w.Int(step)
 	writeStatusSet(w, c.categoryNames())
 	w.Set(0) // Tips, which tell cluster clients how to route the command.
-	w.Set(len(c.Keys))
-	for _, spec := range c.Keys {
+	w.Set(len(specs))
+	for _, spec := range specs {
 		writeKeySpec(w, spec)
 	}
 	if c.children == nil {

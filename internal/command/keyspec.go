@@ -40,6 +40,7 @@ const (
 	Delete
 	VariableFlags
 	Incomplete
+	NotKey
 )
 
 // KeyAt declares a single key.

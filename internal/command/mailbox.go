@@ -3,6 +3,7 @@ package command
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/riffledb/riffle/internal/resp"
 )
@@ -50,6 +51,11 @@ type mailbox struct {
 	// unblocks means that the frames include the reply to a blocked command.
 	unblocks bool
 	wake     func()
+
+	// unsent is the connection's backlog, and grace runs while that and the
+	// frames are above the soft limit.
+	unsent int
+	grace  *time.Timer
 }
 
 // keptMail is the largest buffer that is kept for later mail.
@@ -86,6 +92,9 @@ func (s *Session) postReply(reply []byte, mark uint64) {
 
 func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 	m := &s.mail
+	if s.hoardsMail() {
+		s.overflow()
+	}
 	if m.closed {
 		m.mu.Unlock()
 		return
@@ -96,6 +105,9 @@ func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 		m.full.Store(true)
 	}
 	*m.frames, m.mark = append(*m.frames, frame...), max(m.mark, mark)
+	if m.output() > freeOutput {
+		s.limitOutput()
+	}
 	m.mu.Unlock()
 	if first && wake != nil {
 		wake()
@@ -127,7 +139,11 @@ func (s *Session) collect(w *resp.Writer) {
 // deliver follows a command, batch or script that has something for other
 // clients, or has found mail for its own. Its shards are still locked.
 func (s *Session) deliver(w *resp.Writer) {
-	s.worker.serveBlocked()
+	wk := s.worker
+	if len(wk.publisher.outbox) > 0 {
+		wk.publisher.flush(max(s.awaited, s.tx.Seal()))
+	}
+	wk.serveBlocked()
 	if s.HasMail() {
 		s.collect(w)
 	}
@@ -135,7 +151,7 @@ func (s *Session) deliver(w *resp.Writer) {
 
 // setProtocol switches the replies and the mail to RESP3 or RESP2.
 func (s *Session) setProtocol(w *resp.Writer, resp3 bool) {
-	w.RESP3 = resp3
+	w.RESP3, s.resp3 = resp3, resp3
 	s.mail.mu.Lock()
 	s.mail.resp3 = resp3
 	s.mail.mu.Unlock()
@@ -150,9 +166,26 @@ func (s *Session) collectBeforeReply(w *resp.Writer) {
 	}
 }
 
+// stopDelivery is for a session that has ended.
+func (s *Session) stopDelivery() {
+	s.mail.mu.Lock()
+	s.mail.close()
+	s.mail.mu.Unlock()
+	s.InputEnded()
+	s.unsubscribeAll()
+}
+
+// size and close need m.mu.
+
+func (m *mailbox) size() int {
+	if m.frames == nil {
+		return 0
+	}
+	return len(*m.frames)
+}
+
 func (m *mailbox) close() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.stopGrace()
 	m.closed, m.frames = true, nil
 	m.full.Store(false)
 }

@@ -153,7 +153,7 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 	if err := s.run(c, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)
 	}
-	if s.tx.HasReady() || s.HasMail() {
+	if s.tx.HasReady() || s.HasMail() || len(s.worker.publisher.outbox) > 0 {
 		s.deliver(w)
 	}
 	s.tx.Unlock()
@@ -174,6 +174,8 @@ func (s *Session) admit(r *request) error {
 		return errNoMulti
 	case c.Is(DenyOOM) && s.OutOfMemory():
 		return ErrOOM
+	case s.onlyListens() && !c.Is(WhileSubscribed):
+		return errSubscribed(c)
 	case s.worker.loading && (!c.Is(Loading) || len(c.Keys) > 0):
 		return errLoading
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/pubsub"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -55,6 +56,7 @@ type Session struct {
 	// Other clients reach these.
 	mail       mailbox
 	blocked    atomic.Pointer[blockage]
+	subscribed atomic.Bool
 	killed     atomic.Bool
 	lastActive atomic.Int64 // In Unix milliseconds.
 	shownMu    sync.Mutex
@@ -71,6 +73,7 @@ type profile struct {
 	db              int
 	queued, watched int // queued is -1 outside MULTI.
 	unread          int
+	subscriptions   pubsub.Counts
 	commands        int64
 	resp3           bool
 }
@@ -108,8 +111,7 @@ func (e *Engine) NewSession(peer Peer) (*Session, error) {
 
 // Close ends the session.
 func (s *Session) Close() {
-	s.mail.close()
-	s.InputEnded()
+	s.stopDelivery()
 	s.engine.keyspace.Unwatch(&s.watch)
 	s.engine.clients.remove(s)
 }

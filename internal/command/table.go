@@ -22,6 +22,7 @@ func Groups() []Group {
 		{"hash", "Hashes", AtHash, []Command{hscanCommand, hpageCommand, mhgetCommand}},
 		{"set", "Sets", AtSet, []Command{sscanCommand, spageCommand}},
 		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand, zpageCommand}},
+		{"pubsub", "Publish and subscribe", 0, pubSubCommands},
 		{"transactions", "Transactions", AtTransaction, multiCommands},
 		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
 		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, infoCommands, introspectCommands)},

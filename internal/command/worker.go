@@ -10,12 +10,13 @@ type Worker struct {
 	engine *Engine
 	tx     *keyspace.Tx
 	// session is the one being served.
-	session *Session
-	window  []request
-	args    resp.Args   // The arguments of the window's requests.
-	reply   resp.Writer // To a blocked client.
-	tally   tally
-	loading bool
+	session   *Session
+	window    []request
+	args      resp.Args   // The arguments of the window's requests.
+	reply     resp.Writer // To a blocked client.
+	publisher publisher
+	tally     tally
+	loading   bool
 	// anticipated counts the sessions since the last Prefetch.
 	anticipated int
 }
@@ -23,7 +24,7 @@ type Worker struct {
 // NewWorker returns a worker that calls yield, from within [Session.Process],
 // before a command does something that may take long.
 func (e *Engine) NewWorker(yield func()) *Worker {
-	wk := &Worker{engine: e}
+	wk := &Worker{engine: e, publisher: publisher{hub: &e.channels}}
 	wk.tx = e.keyspace.NewTx(func() {
 		wk.session.lastActive.Store(working)
 		yield()
@@ -86,4 +87,5 @@ func (wk *Worker) Trim() {
 	wk.Publish()
 	wk.tx.Trim()
 	wk.session, wk.window, wk.args = nil, nil, nil
+	wk.reply, wk.publisher = resp.Writer{}, publisher{hub: wk.publisher.hub}
 }

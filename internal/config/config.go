@@ -63,6 +63,7 @@ type Config struct {
 
 	ProtoMaxBulkLen        int64
 	ClientQueryBufferLimit int64
+	OutputLimits           OutputLimits
 	MaxMemory              int64 // 0 is no limit.
 	BusyReplyThreshold     time.Duration
 

@@ -131,6 +131,8 @@ func (s *setting) store(c *Config, value string) {
 		*field = n
 	case duration:
 		*field.field = min(time.Duration(n), math.MaxInt64/field.unit) * field.unit
+	case *OutputLimits:
+		*field = parseOutputLimits(value)
 	case *fs.FileMode:
 		mode, _ := strconv.ParseUint(value, 8, 32)
 		*field = fs.FileMode(mode)

@@ -48,6 +48,8 @@ var generalSettings = []*setting{
 	declare("proto-max-bulk-len", sizeFrom(1<<20), "536870912").in(func(c *Config) any { return &c.ProtoMaxBulkLen }),
 	declare("client-query-buffer-limit", sizeFrom(1<<20), "1073741824").
 		in(func(c *Config) any { return &c.ClientQueryBufferLimit }),
+	declare("client-output-buffer-limit", bufferLimits, "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60", list).
+		mergedBy(joinLists).in(func(c *Config) any { return &c.OutputLimits }),
 	declare("maxmemory", size, "0").in(func(c *Config) any { return &c.MaxMemory }),
 	declare("busy-reply-threshold lua-time-limit", natural64, "5000").
 		in(func(c *Config) any { return duration{&c.BusyReplyThreshold, time.Millisecond} }),
@@ -235,7 +237,6 @@ var generalSettings = []*setting{
 	// The process and its connections.
 	declare("bind-source-addr", text, ""),
 	declare("bio-cpulist bio_cpulist", text, "", immutable),
-	declare("client-output-buffer-limit", bufferLimits, "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60", list).mergedBy(joinLists),
 	declare("daemonize", yesNo, "no", immutable).ignoredAs("Riffle stays in the foreground"),
 	declare("dynamic-hz", yesNo, "yes"),
 	declare("hz", clamped(1, 500), "10"),

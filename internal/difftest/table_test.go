@@ -9,10 +9,19 @@ import (
 	"github.com/riffledb/riffle/internal/servertest"
 )
 
-const notInRedis = "Redis lacks it"
+const (
+	notInRedis  = "Redis lacks it"
+	manyReplies = "may bring many replies; the server package compares them with Redis's"
+)
 
 // notGenerated says why a command, or every subcommand of one, has no template.
 var notGenerated = map[string]string{
+	"subscribe":     manyReplies,
+	"psubscribe":    manyReplies,
+	"ssubscribe":    manyReplies,
+	"unsubscribe":   manyReplies,
+	"punsubscribe":  manyReplies,
+	"sunsubscribe":  manyReplies,
 	"quit":          "ends the connection",
 	"shutdown":      "ends the server",
 	"migrate":       "needs another server; the interop package tests it",

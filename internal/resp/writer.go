@@ -114,6 +114,15 @@ func (w *Writer) Set(n int) {
 	}
 }
 
+// Push starts a message of n elements that answers no request. In RESP2 it is an array.
+func (w *Writer) Push(n int) {
+	if w.RESP3 {
+		w.header('>', int64(n))
+	} else {
+		w.Array(n)
+	}
+}
+
 // Pairs starts an array of n pairs, each of which starts with [Writer.Pair].
 // RESP3 nests the pairs, and RESP2 flattens them.
 func (w *Writer) Pairs(n int) {

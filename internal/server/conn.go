@@ -79,6 +79,7 @@ func (c *conn) work(wk *command.Worker) {
 	if c.session.Closing() {
 		c.in, c.consumed = nil, 0
 	}
+	c.session.NoteUnsent(len(c.unsent()))
 	c.fresh, c.backlog = false, early && !c.drained() && !c.session.Blocked()
 }
 
@@ -91,6 +92,7 @@ func (c *conn) unsent() []byte { return c.out.Buf[c.sent:] }
 func (c *conn) didSend(wk *command.Worker, n int) {
 	wk.CountSent(c.session, n)
 	c.sent += n
+	c.session.NoteUnsent(len(c.unsent()))
 	// Waiting until most has gone keeps the copying in proportion to the sending.
 	if rest := c.unsent(); len(rest) == 0 || len(rest) <= c.sent/4 {
 		c.out.Buf, c.sent = append(c.out.Buf[:0], rest...), 0
