@@ -19,6 +19,8 @@ type row struct {
 	spoils bool
 	// apart keeps the row out of its group's mean and minimum.
 	apart bool
+	// riffleOnly says that the peers lack a command that the row needs.
+	riffleOnly bool
 }
 
 func (r row) String() string { return r.group + "/" + r.name }
@@ -80,6 +82,7 @@ var allRows = slices.Concat(
 	),
 	persistenceRows,
 	pagingRows,
+	prefixRows,
 	group(extraGroup,
 		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
 		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},
