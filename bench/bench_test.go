@@ -53,7 +53,11 @@ func TestRedisGivesTheExpectedReplies(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, r := range runOnRedis(t, o, rows) {
-				if out := r.outcomes[0]; errors.Is(out.err, errUnsupported) != r.riffleOnly || r.failed() || len(out.samples) != 1 {
+				out := r.outcomes[0]
+				if r.riffleOnly && errors.Is(out.err, errUnsupported) {
+					continue
+				}
+				if out.err != nil || len(out.samples) != 1 {
 					t.Errorf("%s: %d samples, error %v", r.row, len(out.samples), out.err)
 				}
 			}
