@@ -94,8 +94,8 @@ func newOrderBook(value func(*generator, int) string) orderBook {
 
 // orderRecord returns 128 bytes of JSON.
 func orderRecord(_ *generator, item int) string {
-	return fmt.Sprintf(`{"customer":"c%06d","status":"shipped","items":%d,"total":%d.%02d,"currency":"EUR","placed":"2026-03-14T09:26:53Z","id":%d}`,
-		item*7919%1_000_000, 1+item%9, 100+item%900, item%100, 10_000_000+item)
+	return fmt.Sprintf(`{"customer":"c%05d","status":"shipped","items":%d,"total":%d.%02d,"currency":"EUR","placed":"2026-03-14T09:26:53Z","id":%d}`,
+		item*7919%100_000, 1+item%9, 100+item%900, item%100, 10_000_000+item)
 }
 
 // makePageable has the server build its index, or else gives it a sorted set.

@@ -19,13 +19,13 @@ import (
 var (
 	hpageCommand = Command{
 		Name:    "HPAGE",
-		Syntax:  "key LIMIT count [BY added|field|natural] [REV] [AFTER token] [OFFSET offset] [PREFIX prefix] [NOVALUES]",
+		Syntax:  "key LIMIT count [BY ADDED|FIELD|NATURAL] [REV] [AFTER token] [OFFSET offset] [PREFIX prefix] [NOVALUES]",
 		Summary: "Return a page of a hash's fields in order, with their total and a token for the next page.",
 		Arity:   -2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: paging(object.Hash, &hpageSyntax),
 	}
 	spageCommand = Command{
 		Name:    "SPAGE",
-		Syntax:  "key LIMIT count [BY member|natural] [REV] [AFTER token] [OFFSET offset] [PREFIX prefix]",
+		Syntax:  "key LIMIT count [BY MEMBER|NATURAL] [REV] [AFTER token] [OFFSET offset] [PREFIX prefix]",
 		Summary: "Return a page of a set's members in order, with their total and a token for the next page.",
 		Arity:   -2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: paging(object.Set, &spageSyntax),
 	}
