@@ -17,6 +17,10 @@ var _ = register(family{
 	rules: map[string]rule{
 		// The payloads differ in version and encoding. Package interop checks their meaning.
 		"DUMP":    {agree: sameShape},
-		"RESTORE": {avoid: soonAt(2)},
+		"RESTORE": {avoid: func(args []string) bool { return soonAt(2)(args) || endlessTTL(args) }},
 	},
 })
+
+// endlessTTL avoids a deadline that overflows. Redis then says OK and drops the
+// key; Riffle refuses.
+func endlessTTL(args []string) bool { return len(args) > 2 && args[2] == "9223372036854775807" }

@@ -55,6 +55,26 @@ func TestExportRDB(t *testing.T) {
 	})
 }
 
+// A snapshot holds the pieces of values that are being written in any order.
+func TestExportUnderWrites(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	r := startRiffle(t, dir, "--appendonly", "no")
+	const size = 60_000
+	run(t, r.Conn, "", "RPUSH list"+series(size, "%d")+";HSET hash"+series(size, "%d v")+";BGSAVE")
+	for strings.Contains(r.Do("INFO", "persistence").Text, "rdb_bgsave_in_progress:1") {
+		run(t, r.Conn, "", "LMOVE list list RIGHT LEFT;HSET hash 7 v")
+	}
+	c := peer(redistest.StartRedis).dial(t, "--dir", copyOf(t, dir), "--hash-max-listpack-entries", "0")
+	want, list := strings.Fields(series(size, "%d")), c.Do("LRANGE", "list", "0", "-1").Strings()
+	if turn := max(slices.Index(list, want[0]), 0); !slices.Equal(slices.Concat(list[turn:], list[:turn]), want) {
+		t.Error("the list is not a rotation of what was pushed")
+	}
+	if describe(t, c, "hash", false) != describe(t, r.Conn, "hash", false) {
+		t.Error("the hash has changed")
+	}
+}
+
 func TestImportAOF(t *testing.T) {
 	withEachPeer(t, func(t *testing.T, start peer) {
 		for _, preamble := range []string{"yes", "no"} {

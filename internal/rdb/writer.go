@@ -70,8 +70,8 @@ func (w *Writer) Err() error { return w.err }
 
 // Finish writes the end mark and the checksum.
 func (w *Writer) Finish() error {
-	b := append(w.buf, opEnd)
-	w.flush(binary.LittleEndian.AppendUint64(b, checksum(w.sum, b)))
+	w.buf = append(w.buf, opEnd)
+	w.flush(binary.LittleEndian.AppendUint64(w.buf, checksum(w.sum, w.buf)))
 	return w.err
 }
 
