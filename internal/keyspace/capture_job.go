@@ -45,11 +45,13 @@ type job struct {
 	// end is the one that the last writer left alone, so the distance still holds.
 	margin int
 	anchor list.Side
+
+	stream streamWalk
 }
 
 func (s *saver) startJob(r object.Record, head *snapshot.Head) {
 	j := &job{id: s.lastID.Add(1), kind: head.Type, unsaved: head.Count, perHold: s.sizes.pieceBytes}
-	if j.kind != object.String {
+	if j.kind == object.List || j.isDict() {
 		j.perHold = min(max(s.sizes.pieceBytes/sampleSize(s.view(r)), 1), s.sizes.holdElements)
 		j.stride = min(j.perHold, s.sizes.stride)
 	}
@@ -75,7 +77,9 @@ func sampleSize(o *object.Object) int {
 	return 1 + len(e.Name) + len(e.Value)
 }
 
-func (j *job) isDict() bool { return j.kind != object.String && j.kind != object.List }
+func (j *job) isDict() bool {
+	return j.kind == object.Hash || j.kind == object.Set || j.kind == object.ZSet
+}
 
 // attach makes r, in the shard of s, the record in which writers find the job.
 func (j *job) attach(s *saver, r object.Record) {
@@ -160,6 +164,8 @@ func (j *job) saveNext(s *saver) {
 		j.saveText(s)
 	case object.List:
 		j.saveEnd(s, list.Left, j.perHold)
+	case object.Stream:
+		j.saveNextParts(s)
 	default:
 		j.saveNextRanges(s)
 	}

@@ -58,6 +58,17 @@ func (tx *Tx) Outcome(args ...[]byte) {
 	}
 }
 
+// NextOutcome is like Outcome, but starts another command if there is one already.
+func (tx *Tx) NextOutcome(args ...[]byte) {
+	if e := &tx.effects; len(e.outcome) > 0 {
+		e.outcome = binary.AppendUvarint(binary.AppendUvarint(append(e.outcome, 0), uint64(tx.dbNum)), uint64(tx.now))
+	}
+	tx.Outcome(args...)
+}
+
+// Logging reports whether outcomes are of any use.
+func (tx *Tx) Logging() bool { return tx.ks.log != nil }
+
 // Record logs the command that has just settled, if it changed anything.
 func (tx *Tx) Record(name []byte, args [][]byte) {
 	if e := &tx.effects; e.changed || len(e.outcome) > 0 {

@@ -123,7 +123,7 @@ func (tx *Tx) warmContents(coming []expectation, guesses []arena.Ref) {
 			if i < contentsAhead {
 				coming[i].prefetchContents()
 			}
-		case coming[i].member != nil && r.Type() != object.List:
+		case coming[i].member != nil && r.Type() != object.List && r.Type() != object.Stream:
 			dict.Anticipate(&tx.env, r, *coming[i].member)
 		}
 	}

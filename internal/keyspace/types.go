@@ -7,6 +7,7 @@ import (
 	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
+	"github.com/riffledb/riffle/internal/types/stream"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
@@ -16,10 +17,11 @@ var linkedTypes = [...]struct {
 	free    func(a *arena.Arena, value []byte)
 	unshare func(env *object.Env, value []byte)
 }{
-	object.Hash: {dict.Count, dict.Free, dict.Unshare},
-	object.Set:  {dict.Count, dict.Free, dict.Unshare},
-	object.ZSet: {zset.Count, zset.Free, zset.Unshare},
-	object.List: {list.Count, list.Free, list.Unshare},
+	object.Hash:   {dict.Count, dict.Free, dict.Unshare},
+	object.Set:    {dict.Count, dict.Free, dict.Unshare},
+	object.ZSet:   {zset.Count, zset.Free, zset.Unshare},
+	object.List:   {list.Count, list.Free, list.Unshare},
+	object.Stream: {stream.Count, stream.Free, stream.Unshare},
 }
 
 // Hash opens a hash for reading. A missing key is an empty hash.

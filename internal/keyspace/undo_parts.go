@@ -10,7 +10,7 @@ import (
 
 // keptInParts has the types whose Linked values give a [recorder] all the
 // warnings that it needs. A value of any other is copied at its first edit.
-var keptInParts = [8]bool{object.Hash: true, object.Set: true, object.ZSet: true, object.List: true}
+var keptInParts = [8]bool{object.Hash: true, object.Set: true, object.ZSet: true, object.List: true, object.Stream: true}
 
 // A recorder is the [object.Guard] of a value that is kept in parts. It turns
 // each warning into a step, and passes it on to the snapshot's guard, if any.

@@ -161,6 +161,14 @@ func (tx *Tx) noteReady(ls *lines, db int, key []byte) {
 	}
 }
 
+// Wake gives the waiters for key another try, although it has not changed as
+// WATCH sees it.
+func (tx *Tx) Wake(key []byte) {
+	if ls := &tx.ks.shards[tx.locate(key).shard()].lines; ls.any() {
+		tx.noteReady(ls, tx.dbNum, key)
+	}
+}
+
 // noteAllReady notes that any key of databases a and b may have changed.
 func (tx *Tx) noteAllReady(a, b int) {
 	tx.ks.eachLine(func(l *line) {

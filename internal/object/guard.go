@@ -27,6 +27,8 @@ type Guard interface {
 	// BeforeRange precedes the replacing of a list's elements from..to by any
 	// number of others, and the overwriting of those bytes of a string.
 	BeforeRange(from, to int)
+	// BeforePart precedes the adding, changing or removing of a part of a stream.
+	BeforePart(name []byte)
 	// BeforeAll precedes any other change to the elements.
 	BeforeAll()
 	// Moved follows a move of the record.

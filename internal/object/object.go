@@ -16,6 +16,9 @@ type Limits struct {
 	SetIntegers, SetEntries, SetValue int
 	ZSetEntries, ZSetValue            int
 	ListSize                          int
+	// These are the stream-node-max-* and stream-idmp-* settings.
+	StreamNodeBytes, StreamNodeEntries   int
+	StreamReceiptSeconds, StreamReceipts int
 	// StringSize is the length that a string may be extended to.
 	StringSize int
 }

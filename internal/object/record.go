@@ -31,10 +31,11 @@ const (
 	Set
 	ZSet
 	Hash
+	Stream
 )
 
 func (t Type) String() string {
-	return [...]string{"none", "string", "list", "set", "zset", "hash"}[t]
+	return [...]string{"none", "string", "list", "set", "zset", "hash", "stream"}[t]
 }
 
 // A Form is one of the ways in which a type can be laid out.

@@ -26,7 +26,7 @@
 //
 // The payload of an item block is items, end to end. Each starts with a tag:
 //
-//	bits 0-2  type: 1 string, 2 list, 3 set, 4 sorted set, 5 hash
+//	bits 0-2  type: 1 string, 2 list, 3 set, 4 sorted set, 5 hash, 6 stream
 //	bit  3    a database number follows; otherwise it is 0
 //	bit  4    a deadline follows; otherwise the key does not expire
 //	bits 5-7  shape: 0 whole, 1 head, 2 piece
@@ -42,6 +42,7 @@
 //	list, set   member text
 //	sorted set  member text, score u64 (IEEE 754)
 //	hash        field text, value text, added number
+//	stream      name text, value text: a part, as package stream defines it
 //
 // The counter is the added number for the hash's next field. A piece belongs
 // to the earlier head with its id, and has only the type in its tag. The value

@@ -101,6 +101,8 @@ func AppendElement(b []byte, kind object.Type, e element.Element) []byte {
 	switch kind {
 	case object.Hash:
 		return binary.AppendUvarint(appendText(b, e.Value), e.Number)
+	case object.Stream:
+		return appendText(b, e.Value)
 	case object.ZSet:
 		return binary.LittleEndian.AppendUint64(b, e.Number)
 	}

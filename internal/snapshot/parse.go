@@ -84,7 +84,7 @@ func (p *parser) item(it *Item) {
 	p.at++
 	it.Type, it.Shape = object.Type(tag&typeMask), Shape(tag>>shapeShift)
 	switch {
-	case it.Type < object.String || it.Type > object.Hash || it.Shape > Piece:
+	case it.Type < object.String || it.Type > object.Stream || it.Shape > Piece:
 		p.fail()
 	case it.Shape == Whole:
 		p.head(tag, &it.Head)
@@ -125,6 +125,8 @@ func (p *parser) contents(it *Item, count int) {
 		switch it.Type {
 		case object.Hash:
 			e.Value, e.Number = p.text(), p.number()
+		case object.Stream:
+			e.Value = p.text()
 		case object.ZSet:
 			e.Number = p.fixed(8)
 		}

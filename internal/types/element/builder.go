@@ -9,6 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
+	"github.com/riffledb/riffle/internal/types/stream"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
@@ -25,12 +26,13 @@ type Builder struct {
 	object *object.Object
 	count  int
 	zset   zset.Loader
+	stream stream.Loader
 	names  [][]byte
 }
 
 // Start begins to fill o, a missing collection, with about count elements.
 // Memory is set aside for that many, so a count that comes from outside must
-// first be checked against the size of the input.
+// first be checked against the size of the input. For a stream it must be exact.
 func (b *Builder) Start(o *object.Object, count int) {
 	b.object, b.count, b.zset = o, count, zset.Loader{}
 }
@@ -50,6 +52,8 @@ func (b *Builder) Add(batch []Element) error {
 		return b.addFields(batch)
 	case object.ZSet:
 		return b.addScored(batch)
+	case object.Stream:
+		return b.addParts(batch)
 	case object.Set:
 		return b.addMembers()
 	}
@@ -97,6 +101,25 @@ func (b *Builder) addMembers() error {
 		return ErrDuplicate
 	}
 	return nil
+}
+
+func (b *Builder) addParts(batch []Element) error {
+	if !b.object.Exists() {
+		b.stream = stream.NewLoader(b.object)
+	}
+	var part stream.Content
+	for _, e := range batch {
+		if err := part.Parse(e.Name, e.Value); err != nil {
+			return err
+		}
+		if err := b.stream.Load(&part); err != nil {
+			return err
+		}
+	}
+	if b.stream.Loaded() < b.count {
+		return nil
+	}
+	return b.stream.Finish()
 }
 
 // Finish makes the value ready for use. A hash will number its next field from

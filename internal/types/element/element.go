@@ -13,13 +13,15 @@ import (
 	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
+	"github.com/riffledb/riffle/internal/types/stream"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
-// An Element is a field of a hash, or a member of a list, set or sorted set.
+// An Element is a field of a hash, a member of a list, set or sorted set, or a
+// part of a stream.
 type Element struct {
 	Name []byte
-	// Value is a hash field's value.
+	// Value is the value of a field or part.
 	Value []byte
 	// Number is a hash field's added number, or the bits of a member's score.
 	Number uint64
@@ -52,6 +54,8 @@ func Len(o *object.Object) int {
 		return list.Of(o).Len()
 	case object.Set:
 		return set.Of(o).Len()
+	case object.Stream:
+		return stream.Of(o, nil).PartCount()
 	}
 	return dict.Dict{Object: o}.Len()
 }
@@ -85,6 +89,11 @@ func Each(o *object.Object, visit func(Element)) {
 	case object.ZSet:
 		z := zset.Of(o)
 		z.Walk(z.Whole(), false, visitEntry)
+	case object.Stream:
+		stream.Of(o, nil).Parts(nil, func(name, value []byte) bool {
+			visit(Element{Name: name, Value: value})
+			return true
+		})
 	case object.Hash:
 		hash.Of(o).All(visitEntry)
 	}
