@@ -74,7 +74,7 @@ func (t *tally) advance(in []byte) error {
 				return nil
 			}
 			t.add(rest[end+2 : size-2])
-		case '*', '~', '%':
+		case '*', '~', '%', '>':
 			count, ok := parseLength(rest[1:end])
 			if !ok {
 				t.nulls++

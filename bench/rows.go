@@ -80,6 +80,7 @@ var allRows = slices.Concat(
 		row{name: "resident memory", data: empty, unit: totalBytes, apart: true, workload: gauge(residentAtRest)},
 		row{name: "CPU", data: empty, unit: coreShare, apart: true, workload: gauge(shareOfCore)},
 	),
+	deliveryRows,
 	persistenceRows,
 	pagingRows,
 	prefixRows,

@@ -75,7 +75,7 @@ func (c *client) run(args []string) *difference {
 		return nil
 	}
 	got, want := c.send(args...)
-	c.inMulti = c.inMulti && (want.IsError() || !hasWord([]string{"EXEC", "DISCARD", "RESET"}, args[0]))
+	c.inMulti = c.inMulti && !strings.EqualFold(args[0], "EXEC") && (want.IsError() || !hasWord([]string{"DISCARD", "RESET"}, args[0]))
 	switch name := strings.ToUpper(args[0]); {
 	case want.Raw == "+QUEUED\r\n":
 		c.queued = append(c.queued, args)
