@@ -29,6 +29,8 @@ type Command struct {
 	// up in its first key, if there is one. It serves only to prefetch.
 	Member int
 	Flags  Flags
+	// GlobalIf, if set, confines Global to the calls that may touch keys which they do not name.
+	GlobalIf func(args resp.Args) bool
 	// Categories are the ACL categories that the group and flags do not imply.
 	Categories Categories
 
@@ -117,11 +119,14 @@ const (
 	AtList
 	AtHash
 	AtString
+	AtBitmap
+	AtHyperLogLog
+	AtGeo
 	AtAdmin
 	AtDangerous
 	AtConnection
 	AtTransaction
 	AtScripting
 
-	collections = AtSet | AtSortedSet | AtList | AtHash
+	collections = AtSet | AtSortedSet | AtList | AtHash | AtGeo
 )

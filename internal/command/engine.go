@@ -96,6 +96,9 @@ func limitsOf(cfg *config.Config) object.Limits {
 		ZSetEntries: cfg.ZsetMaxListpackEntries,
 		ZSetValue:   cfg.ZsetMaxListpackValue,
 		ListSize:    cfg.ListMaxListpackSize,
-		StringSize:  maxBulk(cfg),
+
+		SparseSketchSize: cfg.HLLSparseMaxBytes,
+
+		StringSize: maxBulk(cfg),
 	}
 }

@@ -173,6 +173,8 @@ func (c *Command) keyUseIn(call resp.Args, declared KeyUse) KeyUse {
 		return OW | Update
 	case c.fullName == "set" && !hasStringOption(call[3:], optGet):
 		return RW | Update
+	case c.fullName == "bitfield" && !bitFieldWrites(call[2:]):
+		return RO | Access
 	case c.fullName == "delex" && !hasStringOption(call[2:], optComparison):
 		return RM | Delete
 	}

@@ -22,7 +22,7 @@ func applying(traits []trait) (names []string) {
 }
 
 func (c *Command) flagNames() []string {
-	movable := slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Counted || spec.Keyword != "" })
+	movable := slices.ContainsFunc(c.Keys, KeySpec.movable)
 	return applying([]trait{
 		{"write", c.Is(Write)}, {"readonly", c.Is(ReadOnly)}, {"denyoom", c.Is(DenyOOM)}, {"admin", c.Is(Admin)},
 		{"pubsub", c.Is(PubSub)}, {"noscript", c.Is(NoScript)}, {"blocking", c.Is(Blocking)},
@@ -40,7 +40,8 @@ func (c *Command) categoryNames() []string {
 	return applying([]trait{
 		{"@keyspace", in(AtKeyspace)}, {"@read", c.Is(ReadOnly) && !in(AtScripting)}, {"@write", c.Is(Write)},
 		{"@set", in(AtSet)}, {"@sortedset", in(AtSortedSet)}, {"@list", in(AtList)}, {"@hash", in(AtHash)},
-		{"@string", in(AtString)}, {"@pubsub", c.Is(PubSub)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
+		{"@string", in(AtString)}, {"@bitmap", in(AtBitmap)}, {"@hyperloglog", in(AtHyperLogLog)}, {"@geo", in(AtGeo)},
+		{"@pubsub", c.Is(PubSub)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
 		{"@blocking", c.Is(Blocking)}, {"@dangerous", in(AtDangerous) || c.Is(Admin)}, {"@connection", in(AtConnection)},
 		{"@transaction", in(AtTransaction)}, {"@scripting", in(AtScripting)},
 	})
@@ -59,7 +60,7 @@ func (u KeyUse) names() []string {
 func (specs KeySpecs) fixedRange() (first, last, step int) {
 	for _, spec := range specs {
 		switch {
-		case spec.Counted, spec.Keyword != "":
+		case spec.movable():
 		case first == 0:
 			first, last, step = spec.First, spec.Last, spec.Step
 		default:
@@ -107,6 +108,11 @@ func writeKeySpec(w *resp.Writer, spec KeySpec) {
 	w.Map(3)
 	w.BulkString("flags")
 	writeStatusSet(w, spec.Use.names())
+	if spec.First == 0 {
+		startKeySearch(w, "begin_search", "unknown", 0)
+		startKeySearch(w, "find_keys", "unknown", 0)
+		return
+	}
 	if spec.Keyword == "" {
 		writeKeySearch(w, "begin_search", "index", []string{"index"}, spec.First)
 	} else {

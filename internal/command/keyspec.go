@@ -13,6 +13,7 @@ type KeySpecs []KeySpec
 // A KeySpec describes one run of keys.
 type KeySpec struct {
 	// First is the index of the first key or, if Counted, of the number of keys.
+	// It is zero if only Locate can tell.
 	First int
 	// Last is the index of the last key; -1 is the last argument.
 	Last    int
@@ -71,6 +72,34 @@ func (c *Command) KeysIn(args resp.Args) iter.Seq2[[]byte, KeyUse] {
 				}
 			}
 		}
+	}
+}
+
+// movable reports whether the places of the keys depend on other arguments.
+func (spec KeySpec) movable() bool { return spec.Counted || spec.Keyword != "" || spec.First == 0 }
+
+// An optionShape is an option's name, in lower case, and how many arguments it takes.
+type optionShape struct {
+	name     string
+	operands int
+}
+
+// keyAfter locates the key that follows the last use of an option, among the
+// options that start at the given index.
+func keyAfter(name string, start int, options ...optionShape) func(resp.Args) (first, end int) {
+	return func(args resp.Args) (first, end int) {
+		for i := start; i < len(args)-1; i++ {
+			if is(args[i], name) {
+				first, end = i+1, i+2
+			}
+			for _, option := range options {
+				if is(args[i], option.name) {
+					i += option.operands
+					break
+				}
+			}
+		}
+		return first, end
 	}
 }
 

@@ -114,7 +114,7 @@ func (r *request) expect(tx *keyspace.Tx) {
 			}
 		}
 	}
-	if c.Is(Global) {
+	if c.Is(Global) && (c.GlobalIf == nil || c.GlobalIf(r.args)) {
 		r.shards = keyspace.AllShards
 	}
 }

@@ -24,6 +24,11 @@ var digestCommands = []Command{
 		Summary: "Delete a key if its string, or that string's digest, passes a comparison.",
 		Arity:   -2, Keys: KeyAt(1, RW|Delete|VariableFlags), Flags: Write | Fast, Run: runDelEx,
 	},
+	{
+		Name: "DELIFEQ", Syntax: "key value",
+		Summary: "Delete a key if it holds the given string. This is Valkey's spelling of DELEX with IFEQ.",
+		Arity:   3, Keys: KeyAt(1, RM|Delete), Flags: Write | Fast, Run: runDelIfEq,
+	},
 }
 
 var (
@@ -78,5 +83,11 @@ func runDelEx(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	}
 	passed, err := compareString(r.Value(), rule.option, args[3])
 	w.Flag(passed && tx.Delete(args[1]))
+	return err
+}
+
+func runDelIfEq(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	value, found, err := tx.String(args[1])
+	w.Flag(found && bytes.Equal(value, args[2]) && tx.Delete(args[1]))
 	return err
 }

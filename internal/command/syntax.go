@@ -25,6 +25,7 @@ type Argument struct {
 //
 // A keyword binds the operand after it, so "EX seconds|KEEPTTL" is one choice.
 // Outside brackets, "BEFORE|AFTER pivot" is a choice and then an operand.
+// < > enclose a part of several words, as in "<FROM x y|HERE>".
 func ParseSyntax(syntax string) []Argument {
 	p := syntaxParser{words: syntaxWord.FindAllString(syntax, -1)}
 	arguments := p.sequence(false)
@@ -34,7 +35,7 @@ func ParseSyntax(syntax string) []Argument {
 	return arguments
 }
 
-var syntaxWord = regexp.MustCompile(`[][|]|[^][| ]+`)
+var syntaxWord = regexp.MustCompile(`[][|<>]|[^][|<> ]+`)
 
 type syntaxParser struct{ words []string }
 
@@ -56,7 +57,7 @@ func (p *syntaxParser) accept(word string) bool { return p.at(0) == word && p.ne
 func isOperand(word string) bool { return word != "" && 'a' <= word[0] && word[0] <= 'z' }
 
 func (p *syntaxParser) sequence(bracketed bool) (arguments []Argument) {
-	for !slices.Contains([]string{"", "]", "..."}, p.at(0)) {
+	for !slices.Contains([]string{"", "]", ">", "..."}, p.at(0)) {
 		if !p.accept("[") {
 			arguments = append(arguments, p.choice(bracketed))
 			continue
@@ -92,6 +93,8 @@ func (p *syntaxParser) choice(bracketed bool) Argument {
 func (p *syntaxParser) term(bindsOperand bool) Argument {
 	word := p.next()
 	switch {
+	case word == "<":
+		return p.group()
 	case isOperand(word):
 		return Argument{Name: word}
 	case !bindsOperand || !isOperand(p.at(0)):
@@ -103,6 +106,19 @@ func (p *syntaxParser) term(bindsOperand bool) Argument {
 		names = append(names, p.next(), p.next())
 	}
 	return Argument{Token: word, Name: strings.Join(names, "")}
+}
+
+// group parses alternatives that are each a sequence, and the > that ends them.
+func (p *syntaxParser) group() Argument {
+	var alternatives, terms []Argument
+	for {
+		terms = append(terms, p.term(true))
+		if closed := p.accept(">"); closed || p.accept("|") {
+			if alternatives, terms = append(alternatives, joined(terms, false)), nil; closed {
+				return joined(alternatives, true)
+			}
+		}
+	}
 }
 
 func joined(parts []Argument, choice bool) Argument {

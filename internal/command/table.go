@@ -18,14 +18,18 @@ func Groups() []Group {
 		{"set", "Sets", AtSet, setCommands},
 		{"sorted-set", "Sorted sets", AtSortedSet, slices.Concat(zsetCommands, blockingZSetCommands)},
 		{"list", "Lists", AtList, slices.Concat(listCommands, blockingListCommands)},
+		{"bitmap", "Bitmaps", AtBitmap, bitmapCommands},
+		{"hyperloglog", "HyperLogLogs", AtHyperLogLog, hyperLogLogCommands},
+		{"geo", "Places", AtGeo, geoCommands},
 		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands, keySearchCommands)},
+		{"generic", "Keys", 0, sortCommands},
 		{"hash", "Hashes", AtHash, []Command{hscanCommand, hpageCommand, mhgetCommand}},
 		{"set", "Sets", AtSet, []Command{sscanCommand, spageCommand}},
 		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand, zpageCommand}},
 		{"pubsub", "Publish and subscribe", 0, pubSubCommands},
 		{"transactions", "Transactions", AtTransaction, multiCommands},
 		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
-		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, infoCommands, introspectCommands)},
+		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, infoCommands, lolwutCommands, introspectCommands)},
 	}
 }
 

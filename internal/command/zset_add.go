@@ -83,28 +83,33 @@ func zAdd(implied zAddOptions) func(*keyspace.Tx, resp.Args, *resp.Writer) error
 			}
 			scores = append(scores, score)
 		}
-		z, err := tx.EditZSet(args[1])
-		if err != nil {
-			return err
-		}
-		if z.Len() > 0 || !options.has(zAddXX) {
-			z.Reserve(len(scores))
-		}
-		if options.has(zAddIncr) {
-			return options.increment(z, pairs[1], scores[0], w)
-		}
-		expectZWork(tx, len(scores))
-		count, members := 0, pairs[1:]
-		z.Dict().FindEach(members, 2, func(i int, at dict.Spot) {
-			if score := scores[i/2]; options.allow(at, score) && z.Put(at, members[i], score) {
-				if at.Entry == 0 || options.has(zAddCH) {
-					count++
-				}
-			}
-		})
-		w.Int(count)
-		return nil
+		return options.add(tx, args[1], scores, pairs[1:], 2, w)
 	}
+}
+
+// add gives the scores to every stride'th of members.
+func (o zAddOptions) add(tx *keyspace.Tx, key []byte, scores []float64, members resp.Args, stride int, w *resp.Writer) error {
+	z, err := tx.EditZSet(key)
+	if err != nil {
+		return err
+	}
+	if z.Len() > 0 || !o.has(zAddXX) {
+		z.Reserve(len(scores))
+	}
+	if o.has(zAddIncr) {
+		return o.increment(z, members[0], scores[0], w)
+	}
+	expectZWork(tx, len(scores))
+	count := 0
+	z.Dict().FindEach(members, stride, func(i int, at dict.Spot) {
+		if score := scores[i/stride]; o.allow(at, score) && z.Put(at, members[i], score) {
+			if at.Entry == 0 || o.has(zAddCH) {
+				count++
+			}
+		}
+	})
+	w.Int(count)
+	return nil
 }
 
 // allow reports whether the member that a search was for may be given score.

@@ -75,6 +75,7 @@ type Config struct {
 	ZsetMaxListpackEntries int
 	ZsetMaxListpackValue   int
 	ListMaxListpackSize    int
+	HLLSparseMaxBytes      int
 	ScanExactCount         bool
 
 	RenamedCommands []Rename // In the order given.

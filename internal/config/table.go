@@ -64,6 +64,7 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.ZsetMaxListpackEntries }),
 	declare("zset-max-listpack-value zset-max-ziplist-value", size, "64").
 		in(func(c *Config) any { return &c.ZsetMaxListpackValue }),
+	declare("hll-sparse-max-bytes", size, "3000").in(func(c *Config) any { return &c.HLLSparseMaxBytes }),
 	declare("list-max-listpack-size list-max-ziplist-size", signed32, "-2").
 		in(func(c *Config) any { return &c.ListMaxListpackSize }),
 	declare("scan-exact-count", yesNo, "no").in(func(c *Config) any { return &c.ScanExactCount }),
@@ -191,7 +192,6 @@ var generalSettings = []*setting{
 	declare("array-sparse-kmax", integer(0, 256), "10"),
 	declare("array-sparse-kmin", integer(0, 256), "5"),
 	declare("disable-thp", yesNo, "yes", immutable),
-	declare("hll-sparse-max-bytes", size, "3000"),
 	declare("jemalloc-bg-thread", yesNo, "yes"),
 	declare("lazyexpire-nested-arbitrary-keys", yesNo, "yes", hidden),
 	declare("lazyfree-lazy-eviction", yesNo, "no"),

@@ -43,6 +43,7 @@ var notGenerated = map[string]string{
 	"spage":         notInRedis,
 	"zpage":         notInRedis,
 	"mhget":         notInRedis,
+	"delifeq":       notInRedis,
 	"script|show":   notInRedis,
 }
 

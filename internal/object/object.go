@@ -21,6 +21,8 @@ type Limits struct {
 	StreamReceiptSeconds, StreamReceipts int
 	// StringSize is the length that a string may be extended to.
 	StringSize int
+	// SparseSketchSize is the length that a sparse HyperLogLog may grow to.
+	SparseSketchSize int
 }
 
 // An Env is what changing a value takes. It belongs to one worker.

@@ -1,0 +1,20 @@
+//go:build !purego
+
+package hll
+
+import "golang.org/x/sys/cpu"
+
+func (u *Union) addDense(s Sketch) {
+	done := 0
+	if cpu.X86.HasAVX2 {
+		done = registers - 32 // The last load would pass the end of the sketch.
+		addDenseAVX2(u[:done], s[headerSize-4:DenseSize])
+	}
+	u.addDenseWords(s, done)
+}
+
+// addDenseAVX2 raises each of a multiple of 32 ranks to its packed register.
+// Those start four bytes into packed, and need four more after them.
+//
+//go:noescape
+func addDenseAVX2(ranks, packed []byte)
