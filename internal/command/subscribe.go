@@ -54,23 +54,23 @@ var pubSubCommands = []Command{
 		Subcommands: []Command{
 			{
 				Name: "CHANNELS", Syntax: "[pattern]", Summary: "List the channels that have listeners.",
-				Arity: -2, Flags: aboutChannels, Serve: listChannels(pubsub.Channel),
+				Arity: -2, Flags: aboutChannels | Undoable, Serve: listChannels(pubsub.Channel),
 			},
 			{
 				Name: "NUMSUB", Syntax: "[channel [channel ...]]", Summary: "Count each channel's listeners, patterns aside.",
-				Arity: -2, Flags: aboutChannels, Serve: countSubscribers(pubsub.Channel),
+				Arity: -2, Flags: aboutChannels | Undoable, Serve: countSubscribers(pubsub.Channel),
 			},
 			{
 				Name: "NUMPAT", Summary: "Count the patterns that have listeners.",
-				Arity: 2, Flags: aboutChannels, Serve: serveNumPat,
+				Arity: 2, Flags: aboutChannels | Undoable, Serve: serveNumPat,
 			},
 			{
 				Name: "SHARDCHANNELS", Syntax: "[pattern]", Summary: "List the shard channels that have listeners.",
-				Arity: -2, Flags: aboutChannels, Serve: listChannels(pubsub.ShardChannel),
+				Arity: -2, Flags: aboutChannels | Undoable, Serve: listChannels(pubsub.ShardChannel),
 			},
 			{
 				Name: "SHARDNUMSUB", Syntax: "[shardchannel [shardchannel ...]]", Summary: "Count each shard channel's listeners.",
-				Arity: -2, Flags: aboutChannels, Serve: countSubscribers(pubsub.ShardChannel),
+				Arity: -2, Flags: aboutChannels | Undoable, Serve: countSubscribers(pubsub.ShardChannel),
 			},
 		},
 	},

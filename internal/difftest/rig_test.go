@@ -163,7 +163,11 @@ func (r *rig) state() (s state) {
 	ask := func(args ...string) reply { return r.send(r.observer, args...) }
 	for db := range databases {
 		ask("SELECT", strconv.Itoa(db))
-		for _, key := range ask("KEYS", "*").Strings() {
+		keys := ask("KEYS", "*").Strings()
+		if indexed := ask("KEYPAGE", "", "LIMIT", "999").Items[2].Strings(); !slices.Equal(indexed, slices.Sorted(slices.Values(keys))) {
+			r.t.Fatalf("the index has %q, and the database %q", indexed, keys)
+		}
+		for _, key := range keys {
 			s.keys = append(s.keys, keyState{
 				fmt.Sprint(db, " ", key), r.elementsOf(db, key), ask("OBJECT", "ENCODING", key).Text, ask("DUMP", key).Text,
 				ask("HPAGE", key, "LIMIT", "999").Raw + ask("HPAGE", key, "LIMIT", "999", "BY", "FIELD").Raw +
