@@ -84,6 +84,7 @@ var allRows = slices.Concat(
 	persistenceRows,
 	pagingRows,
 	prefixRows,
+	group(extraGroup, smallTypeRows...),
 	group(extraGroup,
 		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
 		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},

@@ -40,7 +40,11 @@ var _ = register(family{
 
 // sortRule drops a sorted set that has been sorted, since Redis unpacks it to do so.
 var sortRule = rule{
-	avoid: openOrder, neverQueued: true,
+	// Without ALPHA the sort may fail after the unpacking, and nothing follows an error.
+	avoid: func(args []string) bool {
+		return openOrder(args) || slices.Contains(args, "sort:zset") && !hasWord(args, "ALPHA")
+	},
+	neverQueued: true,
 	then: func(args []string) []string {
 		if slices.Contains(args, "sort:zset") {
 			return []string{"DEL", "sort:zset"}
