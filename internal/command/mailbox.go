@@ -120,6 +120,7 @@ func (s *Session) collect(w *resp.Writer) {
 	m.mu.Lock()
 	frames := m.frames
 	if s.awaited = max(s.awaited, m.mark); m.unblocks {
+		s.noteActivity(s.worker) // First, or the wait could be taken for idleness.
 		s.blocked.Store(nil)
 	}
 	m.frames, m.unblocks = nil, false
