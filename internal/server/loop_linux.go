@@ -98,7 +98,7 @@ func (l *loop) run() {
 			}
 			s.answerGroup()
 		}
-		if l.stopping && l.clients.Load() == 0 {
+		if s.unpark(); l.stopping && l.clients.Load() == 0 {
 			l.wake(func() { l.ended = true })
 			l.poller.close()
 			return
@@ -108,7 +108,6 @@ func (l *loop) run() {
 }
 
 func (s *shift) beginTurn() {
-	s.unpark()
 	clear(s.ready)
 	s.ready, s.again = s.again, s.ready[:0]
 	s.answered, s.ran, s.read = 0, 0, 0
