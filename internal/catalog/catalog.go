@@ -93,12 +93,12 @@ func (c *Catalog) Extend(a *arena.Arena, h table.Hasher, n int, now int64) bool 
 }
 
 // Rank returns the number of names that sort before name. The index must be complete.
-func (c *Catalog) Rank(name []byte) int { return c.index().names.rank(name) }
+func (c *Catalog) Rank(a *arena.Arena, name []byte) int { return c.index().names.rank(a, name) }
 
 // At returns the entry whose name has the given rank. The index must be complete.
-func (c *Catalog) At(rank int) entry.Entry {
+func (c *Catalog) At(a *arena.Arena, rank int) entry.Entry {
 	v, rank := c.index().names.volumeAt(rank)
-	return v.tree.At(rank)
+	return v.settled(a).At(rank)
 }
 
 // Retire frees whatever part of the index has gone unused for long.

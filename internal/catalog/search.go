@@ -34,11 +34,11 @@ func NewPrefix(text []byte) Prefix {
 func (p *Prefix) Starts(name []byte) bool { return bytes.HasPrefix(name, p.text) }
 
 // Span returns the ranks of the names that start with p. The index must be complete.
-func (c *Catalog) Span(p *Prefix) (from, to int) {
+func (c *Catalog) Span(a *arena.Arena, p *Prefix) (from, to int) {
 	if len(p.end) == 0 {
-		return c.Rank(p.text), c.Len()
+		return c.Rank(a, p.text), c.Len()
 	}
-	return c.Rank(p.text), c.Rank(p.end)
+	return c.Rank(a, p.text), c.Rank(a, p.end)
 }
 
 const (
@@ -74,7 +74,7 @@ func (c *Catalog) Search(s *Search, from table.Position, expect int, visit func(
 	switch {
 	case len(s.text) == 0 || c.Len() <= sampleSize:
 	case c.covered == table.End:
-		if first, end := c.Span(&s.Prefix); end-first <= min(c.Len()/denseShare, mostSorted) {
+		if first, end := c.Span(s.Arena, &s.Prefix); end-first <= min(c.Len()/denseShare, mostSorted) {
 			return c.index().search(s, first, end, from, visit)
 		}
 	case c.looksSparse(s, from):
@@ -118,7 +118,7 @@ func (ix *index) search(s *Search, first, end int, from table.Position, visit fu
 		return w.next
 	}
 	s.matches = slices.Grow(s.matches[:0], end-first)
-	ix.names.walk(first, end, func(e entry.Entry) { s.matches = append(s.matches, match{s.Hasher.Position(e.Name()), e}) })
+	ix.names.walk(s.Arena, first, end, func(e entry.Entry) { s.matches = append(s.matches, match{s.Hasher.Position(e.Name()), e}) })
 	slices.SortFunc(s.matches, func(a, b match) int {
 		if a.pos == b.pos {
 			return bytes.Compare(a.entry.Name(), b.entry.Name())

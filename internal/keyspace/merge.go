@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"container/heap"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/catalog"
 )
 
 // A merge reads the indexes of a database's shards as one. It needs them all held.
 type merge struct {
+	arena   *arena.Arena
 	reverse bool
 	runs    [shardCount]run
 	// heap has the runs that are not empty, the one with the next key first.
@@ -29,7 +31,7 @@ func (m *merge) open(db *database, prefix *catalog.Prefix) {
 	for shard := range m.runs {
 		r := &m.runs[shard]
 		r.keys = &db[shard].keys
-		r.from, r.to = r.keys.Span(prefix)
+		r.from, r.to = r.keys.Span(m.arena, prefix)
 	}
 }
 
@@ -43,9 +45,9 @@ func (m *merge) len() (n int) {
 // key returns the key that comes after i others in r.
 func (m *merge) key(r *run, i int) []byte {
 	if m.reverse {
-		return r.keys.At(r.to - 1 - i).Name()
+		return r.keys.At(m.arena, r.to-1-i).Name()
 	}
-	return r.keys.At(r.from + i).Name()
+	return r.keys.At(m.arena, r.from+i).Name()
 }
 
 // drop takes n keys off the start of r.
@@ -67,7 +69,7 @@ func (m *merge) countThrough(key []byte) (counts [shardCount]int, sum int) {
 		if r.len() == 0 {
 			continue
 		}
-		if counts[i] = min(max(r.keys.Rank(key)-r.from, 0), r.len()); m.reverse {
+		if counts[i] = min(max(r.keys.Rank(m.arena, key)-r.from, 0), r.len()); m.reverse {
 			counts[i] = r.len() - counts[i]
 		}
 		sum += counts[i]

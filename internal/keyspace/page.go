@@ -39,7 +39,7 @@ func (tx *Tx) Page(q PageQuery, visit func(key []byte)) (page Page, err error) {
 			return page, err
 		}
 	}
-	prefix, pace, m := catalog.NewPrefix(q.Prefix), tx.newPacer(), merge{reverse: q.Reverse}
+	prefix, pace, m := catalog.NewPrefix(q.Prefix), tx.newPacer(), merge{arena: tx.env.Arena, reverse: q.Reverse}
 	for first, over := true, false; !over && err == nil; first = false {
 		err = tx.withIndex(&pace, func() {
 			if m.open(tx.db, &prefix); first && q.Keep == nil {
