@@ -16,7 +16,8 @@ var thresholds = map[string]string{
 	"default": "",
 	"tiny": `--hash-max-listpack-entries 4 --hash-max-listpack-value 8 --list-max-listpack-size 3
 		--set-max-intset-entries 6 --set-max-listpack-entries 4 --set-max-listpack-value 8
-		--zset-max-listpack-entries 4 --zset-max-listpack-value 8`,
+		--zset-max-listpack-entries 4 --zset-max-listpack-value 8
+		--stream-node-max-entries 3 --stream-node-max-bytes 120 --stream-idmp-maxsize 3`,
 }
 
 func TestAgainstRedis(t *testing.T) {

@@ -30,6 +30,8 @@ type rule struct {
 	avoid func(args []string) bool
 	// neverQueued keeps the command out of MULTI blocks, and onlyQueued in them.
 	neverQueued, onlyQueued bool
+	// before returns a command that must come first for the outcome to be certain, or nil.
+	before func(args []string) []string
 	// then returns a command that makes the data equal again after a random change.
 	then func(args []string) []string
 	// cursorAt is the index of the cursor, if the command is followed to the

@@ -74,6 +74,11 @@ func (c *client) run(args []string) *difference {
 	if rule.neverQueued && c.inMulti || rule.onlyQueued && !c.inMulti {
 		return nil
 	}
+	if rule.before != nil && rule.before(args) != nil {
+		if d := c.run(rule.before(args)); d != nil {
+			return d
+		}
+	}
 	got, want := c.send(args...)
 	c.inMulti = c.inMulti && !strings.EqualFold(args[0], "EXEC") && (want.IsError() || !hasWord([]string{"DISCARD", "RESET"}, args[0]))
 	switch name := strings.ToUpper(args[0]); {
@@ -150,6 +155,8 @@ func (c *client) compareData() (d *difference) {
 				ask(anyOrder, "SMEMBERS", key)
 			case kind == "zset":
 				ask(nil, "ZRANGE", key, "0", "-1", "WITHSCORES")
+			case kind == "stream":
+				ask(sameButForTime, "XINFO", "STREAM", key, "FULL", "COUNT", "0")
 			case encoding == "listpack":
 				ask(nil, "HGETALL", key)
 			default:

@@ -15,8 +15,8 @@ import (
 // Export writes the named snapshot to w as an RDB file that Redis and Valkey
 // load. It keeps functions, but the format has no place for scripts.
 //
-// Memory use is a few megabytes, besides the snapshot's largest block. Large
-// values pass through a scratch file beside the snapshot.
+// Memory use is a few megabytes, besides the snapshot's largest block and the
+// groups of large streams. Large values pass through a scratch file beside it.
 func Export(dir vfs.FS, snapshotName string, w io.Writer, compress bool) error {
 	return export(dir, snapshotName, w, compress, runSize)
 }
@@ -31,10 +31,17 @@ func export(dir vfs.FS, name string, w io.Writer, compress bool, runSize int) er
 	if err != nil {
 		return err
 	}
+	var version int
 	d, err := snapshot.NewDecoder(io.NewSectionReader(f, 0, size), size)
 	if err == nil {
+		version, err = versionFor(d)
+	}
+	if err == nil {
+		d, err = snapshot.NewDecoder(io.NewSectionReader(f, 0, size), size)
+	}
+	if err == nil {
 		e := exporter{
-			w:      rdb.NewWriter(w, d.Header().Keys, compress),
+			w:      rdb.NewWriter(w, version, d.Header().Keys, compress),
 			open:   map[uint64]int{},
 			sorter: sorter{fs: dir, name: name + ".sort" + vfs.TempSuffix, runSize: runSize},
 		}
@@ -52,10 +59,15 @@ func export(dir vfs.FS, name string, w io.Writer, compress bool, runSize int) er
 type exporter struct {
 	w *rdb.Writer
 	// large are the values in the sorter, and open finds the incomplete ones by id.
-	large   []snapshot.Head
+	large   []largeValue
 	open    map[uint64]int
 	sorter  sorter
 	encoded []byte
+}
+
+type largeValue struct {
+	snapshot.Head
+	outline rdb.Outline // Of a stream.
 }
 
 func (e *exporter) convert(d *snapshot.Decoder) error {
@@ -82,9 +94,12 @@ func (e *exporter) convert(d *snapshot.Decoder) error {
 func (e *exporter) add(it *snapshot.Item) error {
 	switch it.Shape {
 	case snapshot.Whole:
+		if it.Type == object.Stream {
+			return e.writeStream(it)
+		}
 		e.writeWhole(it)
 	case snapshot.Opening:
-		e.open[it.ID], e.large = len(e.large), append(e.large, it.Head)
+		e.open[it.ID], e.large = len(e.large), append(e.large, largeValue{Head: it.Head})
 	case snapshot.Piece:
 		if err := e.addPiece(e.open[it.ID], it); err != nil || !it.Last {
 			return err
@@ -110,6 +125,9 @@ func (e *exporter) writeWhole(it *snapshot.Item) {
 }
 
 func (e *exporter) addPiece(value int, it *snapshot.Item) error {
+	if it.Type == object.Stream {
+		return e.addStreamPiece(value, it)
+	}
 	if it.Type == object.Hash {
 		for _, field := range it.Elements {
 			e.encoded = e.w.AppendElement(e.encoded[:0], it.Type, field)
@@ -130,13 +148,20 @@ func (e *exporter) writeLarge() error {
 	started := 0
 	err := e.sorter.drain(func(at rank, encoded []byte) {
 		if at.value == started {
-			h := &e.large[started]
-			e.w.Key(h.DB, h.Key, h.Type, h.Deadline)
-			e.w.Count(h.Count)
+			e.startLarge(&e.large[started])
 			started++
 		}
 		e.w.Raw(encoded)
 	})
 	e.large = e.large[:0]
 	return err
+}
+
+func (e *exporter) startLarge(v *largeValue) {
+	if v.Type == object.Stream {
+		e.w.StreamKey(v.DB, v.Key, &v.outline, v.Deadline)
+		return
+	}
+	e.w.Key(v.DB, v.Key, v.Type, v.Deadline)
+	e.w.Count(v.Count)
 }

@@ -26,6 +26,7 @@ var (
 	tinyLimits = object.Limits{
 		HashEntries: 8, HashValue: 64, SetIntegers: 12, SetEntries: 8, SetValue: 64,
 		ZSetEntries: 8, ZSetValue: 64, ListSize: 8,
+		StreamNodeEntries: 4, StreamReceiptSeconds: 100, StreamReceipts: 3,
 	}
 	tinySizes = captureSizes{pieceBytes: 64, wholeElements: 10, stride: 2, holdElements: 4, backlog: math.MaxInt}
 )

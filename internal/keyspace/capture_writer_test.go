@@ -96,7 +96,7 @@ func (w *randomWriter) changeKey(key, other []byte) {
 }
 
 func (w *randomWriter) changeValue(key []byte) {
-	kind := object.String + object.Type(w.IntN(5))
+	kind := object.String + object.Type(w.IntN(6))
 	if r := w.tx.Peek(key); r.Exists() {
 		kind = r.Type()
 	}
@@ -113,6 +113,8 @@ func (w *randomWriter) changeValue(key []byte) {
 		w.changeZSet(zset.Of(o))
 	case object.Hash:
 		w.changeHash(key)
+	case object.Stream:
+		w.changeStream(key)
 	}
 }
 

@@ -267,6 +267,17 @@ func (tx *Tx) neglectReady() {
 	n.lines, tx.ready = append(n.lines, tx.ready...), nil
 }
 
+// Nudge leaves the keys that w waits for as ready, for whoever adopts them. It
+// needs no lock, but must not run together with Enlist or Dismiss for w.
+func (ks *Keyspace) Nudge(w *Waiter) {
+	n := &ks.neglected
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for i := range w.places {
+		n.lines = append(n.lines, w.places[i].line)
+	}
+}
+
 // HasNeglected reports whether [Tx.AdoptReady] would find anything.
 func (ks *Keyspace) HasNeglected() bool {
 	ks.neglected.mu.Lock()

@@ -16,6 +16,9 @@ type Encoder struct {
 	Compress   bool
 	compressor compressor
 	compressed []byte
+	packer     packer
+	// version is the least that can hold the payload being encoded.
+	version int
 }
 
 const (

@@ -3,8 +3,8 @@
 //
 // It reads every version up to Redis's 14, and Valkey's 80. The two lines share
 // version 11 and then give the same bytes different meanings, so 11 is what it
-// writes. It also writes only the plain encodings, which leave the layout in
-// memory to whoever loads them.
+// writes, unless the data has no place in that. It also prefers the plain
+// encodings, which leave the layout in memory to whoever loads them.
 //
 // Input is not trusted. A length is checked against the bytes that remain
 // before anything is allocated for it, and values are built element by element,

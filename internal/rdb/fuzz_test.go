@@ -157,7 +157,7 @@ func FuzzLZF(f *testing.F) {
 
 func TestEveryCutAndFlippedBitIsNoticed(t *testing.T) {
 	var b bytes.Buffer
-	w := NewWriter(&b, []int{2}, true)
+	w := NewWriter(&b, writtenVersion, []int{2}, true)
 	w.Key(0, []byte("text"), object.String, 4102444800000)
 	w.String(bytes.Repeat([]byte("ab"), 40))
 	w.Key(0, []byte("hash"), object.Hash, object.Never)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // A payload is a body, a version of two bytes, and the checksum of both.
@@ -28,8 +29,9 @@ var encoders = sync.Pool{New: func() any { return new(Encoder) }}
 func appendPayload(b []byte, compress bool, encode func(*Encoder, []byte) []byte) []byte {
 	e, start := encoders.Get().(*Encoder), len(b)
 	defer encoders.Put(e)
-	e.Compress = compress
-	b = binary.LittleEndian.AppendUint16(encode(e, b), writtenVersion)
+	e.Compress, e.version = compress, writtenVersion
+	b = encode(e, b)
+	b = binary.LittleEndian.AppendUint16(b, uint16(e.version))
 	return binary.LittleEndian.AppendUint64(b, checksum(0, b[start:]))
 }
 
@@ -37,6 +39,9 @@ func appendPayload(b []byte, compress bool, encode func(*Encoder, []byte) []byte
 func AppendDump(b []byte, o *object.Object, compress bool) []byte {
 	return appendPayload(b, compress, func(e *Encoder, b []byte) []byte {
 		kind := o.Type()
+		if kind == object.Stream {
+			return e.appendStream(b, stream.Of(o, nil))
+		}
 		if b = append(b, plainCodes[kind]); kind == object.String {
 			return e.AppendString(b, o.Value())
 		}

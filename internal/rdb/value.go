@@ -20,7 +20,6 @@ type encoding struct {
 }
 
 const (
-	streams        = "streams"
 	moduleTypes    = "module types"
 	fieldDeadlines = "hashes with field deadlines"
 
@@ -43,19 +42,19 @@ var redisEncodings = [256]encoding{
 	12: {kind: object.ZSet, read: (*decoder).onePacked, packing: ziplist},
 	13: {kind: object.Hash, read: (*decoder).onePacked, packing: ziplist},
 	14: {kind: object.List, read: (*decoder).quicklist, packing: ziplist},
-	15: {lacking: streams},
+	15: streamEncoding(plainStream),
 	16: {kind: object.Hash, read: (*decoder).onePacked, packing: listpack},
 	17: {kind: object.ZSet, read: (*decoder).onePacked, packing: listpack},
 	18: {kind: object.List, read: (*decoder).quicklist, packing: listpack},
-	19: {lacking: streams},
+	19: streamEncoding(streamWithCounters),
 	20: {kind: object.Set, read: (*decoder).onePacked, packing: listpack},
-	21: {lacking: streams},
+	21: streamEncoding(streamWithActivity),
 	22: {lacking: fieldDeadlines},
 	23: {lacking: fieldDeadlines},
 	24: {lacking: fieldDeadlines},
 	25: {kind: object.Hash, read: (*decoder).onceExpiring, packing: listpack},
-	26: {lacking: streams},
-	27: {lacking: streams},
+	26: streamEncoding(streamWithReceipts),
+	27: streamEncoding(streamWithUnheld),
 	28: {lacking: "arrays"},
 }
 

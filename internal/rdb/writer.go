@@ -21,9 +21,10 @@ type Writer struct {
 }
 
 // NewWriter starts a file on w, which needs no buffer. keys counts the keys of
-// each database, so that whoever loads the file can size its tables.
-func NewWriter(w io.Writer, keys []int, compress bool) *Writer {
-	b := fmt.Appendf(nil, "%s%04d", redisMagic, writtenVersion)
+// each database, so that whoever loads the file can size its tables. No
+// value may need a later version than the given one: see [VersionFor].
+func NewWriter(w io.Writer, version int, keys []int, compress bool) *Writer {
+	b := fmt.Appendf(nil, "%s%04d", redisMagic, version)
 	for db, n := range keys {
 		if n > 0 {
 			b = appendLength(append(b, opSelect), db)
@@ -39,6 +40,10 @@ func (w *Writer) Library(code []byte) { w.hold(w.AppendString(append(w.buf, opFu
 // Key starts a key. Its value follows as one String, or as a Count and then
 // that many elements or, for a string, Raw bytes.
 func (w *Writer) Key(db int, key []byte, kind object.Type, d object.Deadline) {
+	w.key(db, key, plainCodes[kind], d)
+}
+
+func (w *Writer) key(db int, key []byte, code byte, d object.Deadline) {
 	b := w.buf
 	if db != w.db {
 		b, w.db = appendLength(append(b, opSelect), db), db
@@ -46,7 +51,7 @@ func (w *Writer) Key(db int, key []byte, kind object.Type, d object.Deadline) {
 	if d != object.Never {
 		b = binary.LittleEndian.AppendUint64(append(b, opDeadlineMS), uint64(d))
 	}
-	w.hold(w.AppendString(append(b, plainCodes[kind]), key))
+	w.hold(w.AppendString(append(b, code), key))
 }
 
 // String writes the whole value of a string.

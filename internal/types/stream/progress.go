@@ -79,3 +79,11 @@ func (g Group) ReadNew(c Consumer, count int, now int64, yield func(Entry)) (n i
 	}
 	return n
 }
+
+// EstimateRead returns [Progress.Read] for a group that is at last, if that can
+// be told from the stream's entries and the given state.
+func (s Stream) EstimateRead(state State, last ID) int64 {
+	t := s.tally()
+	t.State = &state
+	return t.addedUpTo(last)
+}
