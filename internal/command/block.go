@@ -28,6 +28,8 @@ type wait struct {
 	always bool
 	// timeout is zero to wait for ever.
 	timeout time.Duration
+	// retryIn, if set, is when another try may succeed although no key has changed.
+	retryIn time.Duration
 	// args, if set, replace the command's own in later tries. They must name the same keys.
 	args resp.Args
 }
@@ -90,9 +92,9 @@ type blockage struct {
 	resp3   bool
 
 	// mu is taken after the shards, and held while the command is tried.
-	mu    sync.Mutex
-	timer *time.Timer
-	ended atomic.Bool
+	mu           sync.Mutex
+	timer, nudge *time.Timer
+	ended        atomic.Bool
 }
 
 // failOrBlock acts on the error of a command that the client sent itself.
@@ -117,8 +119,23 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 	if on.timeout > 0 {
 		b.timer = time.AfterFunc(on.timeout, func() { b.interrupt((*resp.Writer).NullArray) })
 	}
+	b.retryIn(on.retryIn)
 	s.blocked.Store(b)
 	s.spent = true
+}
+
+// retryIn has the command tried again after a delay, unless that is zero. It needs b.mu.
+func (b *blockage) retryIn(delay time.Duration) {
+	if b.nudge != nil {
+		b.nudge.Stop()
+	}
+	if delay > 0 {
+		b.nudge = time.AfterFunc(delay, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.session.engine.keyspace.Nudge(&b.Waiter)
+		})
+	}
 }
 
 func cloneArgs(args resp.Args) resp.Args {
@@ -139,6 +156,7 @@ func (b *blockage) end(reply []byte, mark uint64) {
 	if b.ended.Store(true); b.timer != nil {
 		b.timer.Stop()
 	}
+	b.retryIn(0)
 	b.session.engine.keyspace.Dismiss(&b.Waiter)
 	b.session.postReply(reply, mark)
 }
@@ -211,7 +229,8 @@ func (wk *Worker) retry(b *blockage) bool {
 	err := b.command.Run(wk.tx, b.args, w)
 	wk.tx.Settle()
 	wk.tx.Record(b.command.root, b.args[1:])
-	if asWait(err) != nil {
+	if on := asWait(err); on != nil {
+		b.retryIn(on.retryIn)
 		return false
 	}
 	if err != nil {

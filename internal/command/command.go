@@ -127,6 +127,7 @@ const (
 	AtConnection
 	AtTransaction
 	AtScripting
+	AtStream
 
 	collections = AtSet | AtSortedSet | AtList | AtHash | AtGeo
 )

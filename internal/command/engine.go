@@ -100,5 +100,10 @@ func limitsOf(cfg *config.Config) object.Limits {
 		SparseSketchSize: cfg.HLLSparseMaxBytes,
 
 		StringSize: maxBulk(cfg),
+
+		StreamNodeBytes:      cfg.StreamNodeMaxBytes,
+		StreamNodeEntries:    cfg.StreamNodeMaxEntries,
+		StreamReceiptSeconds: cfg.StreamIdmpDuration,
+		StreamReceipts:       cfg.StreamIdmpMaxsize,
 	}
 }

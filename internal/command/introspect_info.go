@@ -40,7 +40,7 @@ func (c *Command) categoryNames() []string {
 	return applying([]trait{
 		{"@keyspace", in(AtKeyspace)}, {"@read", c.Is(ReadOnly) && !in(AtScripting)}, {"@write", c.Is(Write)},
 		{"@set", in(AtSet)}, {"@sortedset", in(AtSortedSet)}, {"@list", in(AtList)}, {"@hash", in(AtHash)},
-		{"@string", in(AtString)}, {"@bitmap", in(AtBitmap)}, {"@hyperloglog", in(AtHyperLogLog)}, {"@geo", in(AtGeo)},
+		{"@string", in(AtString)}, {"@stream", in(AtStream)}, {"@bitmap", in(AtBitmap)}, {"@hyperloglog", in(AtHyperLogLog)}, {"@geo", in(AtGeo)},
 		{"@pubsub", c.Is(PubSub)}, {"@admin", c.Is(Admin) || in(AtAdmin)}, {"@fast", c.Is(Fast)}, {"@slow", !c.Is(Fast)},
 		{"@blocking", c.Is(Blocking)}, {"@dangerous", in(AtDangerous) || c.Is(Admin)}, {"@connection", in(AtConnection)},
 		{"@transaction", in(AtTransaction)}, {"@scripting", in(AtScripting)},
@@ -130,7 +130,7 @@ func writeKeySpec(w *resp.Writer, spec KeySpec) {
 	if last > 0 {
 		last -= spec.First
 	}
-	writeKeySearch(w, "find_keys", "range", []string{"lastkey", "keystep", "limit"}, last, spec.Step, 0)
+	writeKeySearch(w, "find_keys", "range", []string{"lastkey", "keystep", "limit"}, last, spec.Step, spec.Share)
 }
 
 func startKeySearch(w *resp.Writer, stage, kind string, fields int) {

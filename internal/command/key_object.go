@@ -54,6 +54,7 @@ const mostEmbedded = 41
 
 var linkedEncodings = [...]string{
 	object.List: "quicklist", object.Set: "hashtable", object.ZSet: "skiplist", object.Hash: "hashtable",
+	object.Stream: "stream",
 }
 
 func encodingName(r object.Record) string {

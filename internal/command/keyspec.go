@@ -22,6 +22,8 @@ type KeySpec struct {
 	Use     KeyUse
 	// Keyword precedes the keys, and clients are told to seek it from First.
 	Keyword string
+	// Share, if set, tells clients that keys are the first 1/Share of those arguments.
+	Share int
 	// Locate finds keys that the fields above can only roughly describe.
 	Locate func(args resp.Args) (first, end int)
 }

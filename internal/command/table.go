@@ -21,6 +21,7 @@ func Groups() []Group {
 		{"bitmap", "Bitmaps", AtBitmap, bitmapCommands},
 		{"hyperloglog", "HyperLogLogs", AtHyperLogLog, hyperLogLogCommands},
 		{"geo", "Places", AtGeo, geoCommands},
+		{"stream", "Streams", AtStream, streamCommands},
 		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands, keySearchCommands)},
 		{"generic", "Keys", 0, sortCommands},
 		{"hash", "Hashes", AtHash, []Command{hscanCommand, hpageCommand, mhgetCommand}},

@@ -75,6 +75,10 @@ type Config struct {
 	ZsetMaxListpackEntries int
 	ZsetMaxListpackValue   int
 	ListMaxListpackSize    int
+	StreamNodeMaxBytes     int
+	StreamNodeMaxEntries   int
+	StreamIdmpDuration     int
+	StreamIdmpMaxsize      int
 	HLLSparseMaxBytes      int
 	ScanExactCount         bool
 

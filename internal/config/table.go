@@ -67,6 +67,10 @@ var generalSettings = []*setting{
 	declare("hll-sparse-max-bytes", size, "3000").in(func(c *Config) any { return &c.HLLSparseMaxBytes }),
 	declare("list-max-listpack-size list-max-ziplist-size", signed32, "-2").
 		in(func(c *Config) any { return &c.ListMaxListpackSize }),
+	declare("stream-idmp-duration", integer(1, 86400), "100").in(func(c *Config) any { return &c.StreamIdmpDuration }),
+	declare("stream-idmp-maxsize", integer(1, 10000), "100").in(func(c *Config) any { return &c.StreamIdmpMaxsize }),
+	declare("stream-node-max-bytes", size, "4096").in(func(c *Config) any { return &c.StreamNodeMaxBytes }),
+	declare("stream-node-max-entries", natural64, "100").in(func(c *Config) any { return &c.StreamNodeMaxEntries }),
 	declare("scan-exact-count", yesNo, "no").in(func(c *Config) any { return &c.ScanExactCount }),
 	declare("appendonly", yesNo, "yes").in(func(c *Config) any { return &c.AppendOnly }),
 	declare("appendfsync", oneOf("everysec always no"), "everysec").
@@ -206,10 +210,6 @@ var generalSettings = []*setting{
 	declare("maxmemory-eviction-tenacity", integer(0, 100), "10"),
 	declare("maxmemory-policy", evictionPolicy, "noeviction").ignoredAs("Riffle evicts nothing, and refuses writes at maxmemory"),
 	declare("maxmemory-samples", integer(1, 64), "5"),
-	declare("stream-idmp-duration", integer(1, 86400), "100"),
-	declare("stream-idmp-maxsize", integer(1, 10000), "100"),
-	declare("stream-node-max-bytes", size, "4096"),
-	declare("stream-node-max-entries", natural64, "100"),
 	declare("vset-force-single-threaded-execution", yesNo, "no"),
 
 	// Logs, events and statistics.
