@@ -17,7 +17,7 @@ var _ = register(family{
 			"XADD key newid field element [field element ...]",
 			"XADD key newid field element",
 			"XGROUP CREATE key group id [MKSTREAM] [ENTRIESREAD count]",
-			"XREADGROUP GROUP group consumer [COUNT count] [NOACK] STREAMS key >",
+			"XREADGROUP GROUP group consumer [COUNT count] [NOACK] STREAMS key new",
 		}, 4),
 		[]string{
 			"XADD key [NOMKSTREAM] " + streamPolicy + " [MAXLEN [=|~] length [LIMIT count]] newid field element",
@@ -36,7 +36,7 @@ var _ = register(family{
 			"XIDMPRECORD key producer token id",
 			"XREAD [COUNT count] STREAMS key position",
 			"XREAD [COUNT count] STREAMS key key position position",
-			"XREADGROUP GROUP group consumer [COUNT count] [CLAIM idle] [NOACK] STREAMS key >",
+			"XREADGROUP GROUP group consumer [COUNT count] [CLAIM idle] [NOACK] STREAMS key new",
 			"XREADGROUP GROUP group consumer [COUNT count] [CLAIM idle] STREAMS key key history history",
 			"XREADGROUP GROUP group consumer [COUNT count] STREAMS key history",
 			"XACK key group id [id ...]",
@@ -83,6 +83,7 @@ var _ = register(family{
 		"position": func(g *generator) string { return pick(g, "0", "$", "+", streamID(g)) },
 		"history":  func(g *generator) string { return pick(g, "0", ">", streamID(g)) },
 		"idle":     oneOf("0", "0", "3600000"),
+		"new":      oneOf(">"),
 		"time":     oneOf("1000", "1000", "2000", "-5"),
 	},
 	rules: map[string]rule{

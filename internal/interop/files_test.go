@@ -156,7 +156,6 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		dir := t.TempDir()
 		c := start.dial(t, "--dir", dir)
 		for _, commands := range []string{
-			"XADD $ 1-1 f v",
 			"ARSET $ 0 v",
 			"HSET $ f v;HPEXPIREAT $ 4102444800000 FIELDS 1 f",
 			"HSET $ f " + sized(99) + ";HPEXPIREAT $ 4102444800000 FIELDS 1 f",

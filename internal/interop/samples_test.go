@@ -16,18 +16,23 @@ import (
 // DUMP and MIGRATE, in both directions. To cover a new type, add a line here and
 // one to readers. Commands are split at semicolons and spaces; $ is the key.
 var samples = map[string]string{
-	"text":              "SET $ hello",
-	"empty":             "SET $ ",
-	"":                  "SET $ nameless",
-	"12345":             "SET $ -128",
-	"int16":             "SET $ -32768",
-	"int32":             "SET $ 2147483647",
-	"int64":             "SET $ -9223372036854775808",
-	"not an integer":    "SET $ 007",
-	"binary\x00\r\n":    "SET $ \x00\xff\r\n",
-	"compressible":      "SET $ " + strings.Repeat("abc", 200_000),
-	"incompressible":    "SET $ " + noise(300_000),
-	"deadline":          "SET $ v PXAT 4102444800123",
+	"text":           "SET $ hello",
+	"empty":          "SET $ ",
+	"":               "SET $ nameless",
+	"12345":          "SET $ -128",
+	"int16":          "SET $ -32768",
+	"int32":          "SET $ 2147483647",
+	"int64":          "SET $ -9223372036854775808",
+	"not an integer": "SET $ 007",
+	"binary\x00\r\n": "SET $ \x00\xff\r\n",
+	"compressible":   "SET $ " + strings.Repeat("abc", 200_000),
+	"incompressible": "SET $ " + noise(300_000),
+	"deadline":       "SET $ v PXAT 4102444800123",
+	"empty stream":   "XGROUP CREATE $ g 0 MKSTREAM",
+	"short stream": "XADD $ 1-7 a  b 007;XADD $ 2-0 c" + " " + sized(5000) + ";XADD $ 18446744073709551615-1 n -70000 m 4096" +
+		";XGROUP CREATE $ g 0;XREADGROUP GROUP g ann COUNT 2 STREAMS $ >;XDEL $ 1-7",
+	"long stream": "XGROUP CREATE $ g 0 MKSTREAM;XADD $ 4-0 item" + series(900, "%d;XADD $ 5-* item") + " last" +
+		";XREADGROUP GROUP g ann COUNT 400 STREAMS $ >;XREADGROUP GROUP g 7 COUNT 9 STREAMS $ >;XTRIM $ MAXLEN 750",
 	"short list":        "RPUSH $ a  a " + integers,
 	"long list":         "RPUSH $" + series(9000, "item-%d"),
 	"list of sizes":     "RPUSH $ " + sized(63, 64, 125, 126, 4095, 4096, 16377, 16378, 16379, 70_000),
@@ -58,6 +63,7 @@ var readers = map[string]struct {
 	unordered int
 }{
 	"string": {commands: "GET $"},
+	"stream": {commands: "XRANGE $ - +;XINFO GROUPS $;XPENDING $ g"},
 	"list":   {commands: "LRANGE $ 0 -1"},
 	"set":    {"SMEMBERS $", 1},
 	"hash":   {"HGETALL $", 2},
