@@ -32,16 +32,17 @@ func cutNumber(name []byte) (digits, rest []byte) {
 func compareNaturally(first, second []byte) int {
 	a, b := first, second
 	for len(a) > 0 && len(b) > 0 {
-		if isDigit(a[0]) && isDigit(b[0]) {
+		switch {
+		case isDigit(a[0]) && isDigit(b[0]):
 			var m, n []byte
 			m, a = cutNumber(a)
 			n, b = cutNumber(b)
 			if order := cmp.Or(cmp.Compare(len(m), len(n)), bytes.Compare(m, n)); order != 0 {
 				return order
 			}
-		} else if a[0] != b[0] {
+		case a[0] != b[0]:
 			return cmp.Compare(a[0], b[0])
-		} else {
+		default:
 			a, b = a[1:], b[1:]
 		}
 	}
