@@ -97,7 +97,7 @@ func describeJournal(out io.Writer, r *persist.Report) {
 		fmt.Fprintf(out, "  Lost: every write after those, of which the files hold %d bytes\n", r.LostBytes)
 	}
 	if !r.LastWrite.IsZero() {
-		fmt.Fprintf(out, "  Last write kept: %s\n", r.LastWrite.Format(time.RFC3339Nano))
+		fmt.Fprintf(out, "  Writes are kept up to at least %s\n", r.LastWrite.Format(time.RFC3339Nano))
 	}
 	for _, tail := range r.Tails {
 		fmt.Fprintf(out, "  Unfinished after a crash, which is not damage: %d bytes at offset %d of %s\n", tail.Size, tail.Offset, tail.File)

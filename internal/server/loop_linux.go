@@ -111,6 +111,9 @@ func (s *shift) beginTurn() {
 	clear(s.ready)
 	s.ready, s.again = s.again, s.ready[:0]
 	s.answered, s.ran, s.read = 0, 0, 0
+	if s.stopping && s.clients.Load() == 0 {
+		return // The last client was parked, and no event will come.
+	}
 	for _, event := range s.await() {
 		if int(event.Fd) == s.poller.bell {
 			s.takePosted()
