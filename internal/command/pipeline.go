@@ -208,7 +208,9 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 	} else {
 		err = c.Serve(s, args, w)
 	}
-	s.tx.Settle()
+	if s.tx.Settle(); err != nil {
+		s.tx.NoteFailure()
+	}
 	s.tx.Record(c.root, args[1:])
 	s.commands++
 	s.worker.tally[commands]++

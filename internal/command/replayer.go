@@ -103,7 +103,7 @@ func (r *Replayer) applyAll(effects []keyspace.Effect) error {
 		tx.SetNow(effects[i].Now)
 		tx.Focus(q.firstKey)
 		r.replies.Truncate(0)
-		if err := s.run(q.command, q.args, &r.replies); err != nil {
+		if err := s.run(q.command, q.args, &r.replies); err != nil && !effects[i].Failed {
 			return fmt.Errorf("%s %.100q: %w", q.command.root, q.args[min(1, len(q.args)-1)], err)
 		}
 	}

@@ -20,6 +20,7 @@ type Log interface {
 //
 //	database  varint
 //	time      varint; 0 if the command did not depend on it
+//	failed    a byte of 1, only if the command ended in an error all the same
 //	arguments for each, its length plus one as a varint, and its bytes
 //	end       a zero byte
 //
@@ -29,6 +30,8 @@ type Effect struct {
 	DB   int
 	Now  object.Deadline
 	Args [][]byte
+	// Failed means that an error from the replay is no sign of trouble.
+	Failed bool
 }
 
 // effects is what a transaction has yet to hand to the log.
@@ -38,6 +41,7 @@ type effects struct {
 	// changed means that the running command has changed something, and
 	// promised that encoded holds more than expiries.
 	changed, promised bool
+	failed            bool // The running command has changed something, and then failed.
 	// seen is the mark of the latest effects that the transaction may have seen.
 	seen uint64
 }
@@ -69,6 +73,9 @@ func (tx *Tx) NextOutcome(args ...[]byte) {
 // Logging reports whether outcomes are of any use.
 func (tx *Tx) Logging() bool { return tx.ks.log != nil }
 
+// NoteFailure says that the command which has just settled ended in an error.
+func (tx *Tx) NoteFailure() { tx.effects.failed = tx.effects.changed }
+
 // Record logs the command that has just settled, if it changed anything.
 func (tx *Tx) Record(name []byte, args [][]byte) {
 	if e := &tx.effects; e.changed || len(e.outcome) > 0 {
@@ -79,7 +86,7 @@ func (tx *Tx) Record(name []byte, args [][]byte) {
 func (tx *Tx) record(name []byte, args [][]byte) {
 	e := &tx.effects
 	if e.changed && tx.ks.log != nil {
-		b := tx.beginEffect()
+		b := appendFailed(tx.beginEffect(), e.failed)
 		if len(e.outcome) > 0 {
 			b = append(b, e.outcome...)
 		} else {
@@ -88,7 +95,7 @@ func (tx *Tx) record(name []byte, args [][]byte) {
 		b = append(b, 0)
 		e.encoded, e.promised = b, true
 	}
-	e.changed, e.outcome = false, e.outcome[:0]
+	e.changed, e.failed, e.outcome = false, false, e.outcome[:0]
 }
 
 // recordExpiry logs a deletion that replay could not tell the moment of. No
@@ -101,6 +108,16 @@ func (tx *Tx) recordExpiry(key []byte) {
 
 func (tx *Tx) beginEffect() []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(tx.effects.encoded, uint64(tx.dbNum)), uint64(tx.now))
+}
+
+// failedMark would be an empty first argument, which no command has.
+const failedMark = 1
+
+func appendFailed(b []byte, failed bool) []byte {
+	if failed {
+		return append(b, failedMark)
+	}
+	return b
 }
 
 func appendArg(b, arg []byte) []byte {
@@ -153,7 +170,7 @@ var errBadEffect = errors.New("malformed journal entry")
 // Append appends the encoding of e to b.
 func (e *Effect) Append(b []byte) []byte {
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(e.DB)), uint64(e.Now))
-	return append(appendArgs(b, e.Args), 0)
+	return append(appendArgs(appendFailed(b, e.Failed), e.Args), 0)
 }
 
 // Decode reads the first effect in b, whose arguments point into b, and returns the rest.
@@ -169,6 +186,9 @@ func (e *Effect) Decode(b []byte) (rest []byte, err error) {
 		return n
 	}
 	e.DB, e.Now, e.Args = int(next()), object.Deadline(next()), e.Args[:0]
+	if e.Failed = len(b) > 0 && b[0] == failedMark; e.Failed {
+		b = b[1:]
+	}
 	for size := next(); size > 0; size = next() {
 		if size-1 > uint64(len(b)) {
 			return nil, errBadEffect

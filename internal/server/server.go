@@ -98,6 +98,9 @@ func Start(options Options) (*Server, error) {
 
 func (s *Server) load(interrupt context.Context, slow func()) error {
 	if interrupt != nil {
+		if interrupt.Err() != nil {
+			return ErrInterrupted
+		}
 		defer context.AfterFunc(interrupt, func() { s.wantClosed(nil) })()
 	}
 	err := s.store.Load(s.done, slow)

@@ -1,0 +1,106 @@
+package difftest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/servertest"
+)
+
+// TestRestartsKeepEverything checks that every generated command replays as it
+// ran, and that a snapshot holds all that it made.
+func TestRestartsKeepEverything(t *testing.T) {
+	for name, args := range thresholds {
+		for _, f := range families {
+			t.Run(name+"/"+f.name, func(t *testing.T) {
+				t.Parallel()
+				for i := range max(*seedCount/4, 1) {
+					testRestarts(t, script(f, *firstSeed+i), strings.Fields(args))
+					if t.Failed() {
+						t.Fatalf("that was seed %d", *firstSeed+i)
+					}
+				}
+			})
+		}
+	}
+}
+
+func testRestarts(t *testing.T, steps []step, args []string) {
+	s := servertest.Start(t, append(args, "--databases", strconv.Itoa(databases), "--proto-max-bulk-len", "1mb")...)
+	s.SetClock(time.Now())
+	restart := func(from string) {
+		before := contents(t, s)
+		s.Restart()
+		after := contents(t, s)
+		for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+			if before[name] != after[name] && !t.Failed() {
+				t.Errorf("after a restart from the %s, %s\nwas: %.600s\nis:  %.600s", from, name, before[name], after[name])
+			}
+		}
+	}
+	for stretch := range slices.Chunk(steps, len(steps)/3+1) {
+		runAlone(t, s, stretch)
+		restart("journal")
+		if reply := redistest.Dial(t, s.Addr).Do("SAVE"); reply.IsError() {
+			t.Fatal(reply)
+		}
+		restart("snapshot")
+	}
+}
+
+// runAlone sends steps to Riffle only. Time passes, so that keys expire.
+func runAlone(t *testing.T, s *servertest.Server, steps []step) {
+	conns, inMulti := []*redistest.Conn{redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr)}, [2]bool{}
+	for _, step := range steps {
+		if step.args == nil {
+			s.Advance(20 * time.Minute)
+			continue
+		}
+		s.Advance(time.Millisecond)
+		queued := &inMulti[step.client]
+		if rule := ruleFor(step.args); rule.neverQueued && *queued || rule.onlyQueued && !*queued {
+			continue
+		}
+		reply := conns[step.client].Do(step.args...)
+		switch name := strings.ToUpper(step.args[0]); {
+		case name == "MULTI":
+			*queued = *queued || !reply.IsError()
+		case name == "EXEC", name == "DISCARD", name == "RESET":
+			// Whatever a mangled one did, this ends the block.
+			conns[step.client].Do("DISCARD")
+			*queued = false
+		}
+	}
+}
+
+// contents describes all that a server holds, including the order of its keys.
+func contents(t *testing.T, s *servertest.Server) map[string]string {
+	c := redistest.Dial(t, s.Addr)
+	defer c.Close()
+	libraries := c.Do("FUNCTION", "LIST", "WITHCODE").Items
+	all := map[string]string{"the functions": fmt.Sprint(sortedGroups(libraries, 1))}
+	for db := range databases {
+		c.Do("SELECT", strconv.Itoa(db))
+		scan := []string{"SCAN", "0", "COUNT", "1000"}
+		keys := walk(c, scan, c.Do(scan...)).Strings()
+		all[fmt.Sprintf("the order of database %d", db)] = fmt.Sprintf("%q", keys)
+		for _, key := range keys {
+			// A payload holds all of any type, but orders some by their encoding.
+			value := c.Do("DUMP", key).String()
+			switch c.Do("TYPE", key).Text {
+			case "set":
+				value = fmt.Sprintf("%q", sortedGroups(c.Do("SMEMBERS", key).Items, 1))
+			case "zset":
+				value = c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").String()
+			}
+			all[fmt.Sprintf("%q in database %d", key, db)] = c.Do("PEXPIRETIME", key).String() + " " + value
+		}
+	}
+	return all
+}
