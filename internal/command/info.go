@@ -24,7 +24,7 @@ const (
 	RedisVersion = "8.8.0"
 )
 
-var infoCommands = []Command{{
+var infoCommands = []Command{memoryCommand, {
 	Name: "INFO", Syntax: "[section [section ...]]", Summary: "Describe the server's state.",
 	Arity: -1, Flags: Loading | Stale | Global | Undoable, Categories: AtDangerous, Serve: serveInfo,
 }}
