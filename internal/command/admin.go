@@ -43,11 +43,7 @@ var adminCommands = []Command{
 }
 
 func serveConfigGet(s *Session, args resp.Args, w *resp.Writer) error {
-	var patterns []string
-	for _, arg := range args[2:] {
-		patterns = append(patterns, string(arg))
-	}
-	found := s.engine.Config().Get(patterns...)
+	found := s.engine.Config().Get(argStrings(args[2:])...)
 	w.Map(len(found))
 	for _, setting := range found {
 		w.BulkString(setting.Name)
@@ -92,6 +88,7 @@ func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	for _, notice := range notices {
 		e.Log().Warn(notice)
 	}
+	e.followRequirePass(next)
 	e.config.Store(next)
 	e.keyspace.SetLimits(limitsOf(next))
 	return next, nil
@@ -101,7 +98,7 @@ func serveConfigRewrite(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.tx.Yield()
 	s.engine.configMu.Lock()
 	defer s.engine.configMu.Unlock()
-	if err := s.engine.Config().Rewrite(); err != nil {
+	if err := s.engine.Config().Rewrite(s.engine.defineUsers); err != nil {
 		return fmt.Errorf("ERR %w", err)
 	}
 	w.OK()
@@ -111,6 +108,7 @@ func serveConfigRewrite(s *Session, _ resp.Args, w *resp.Writer) error {
 func serveConfigResetStat(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.worker.Publish()
 	s.engine.counters.reset()
+	s.engine.denials.ResetCounts()
 	s.engine.keyspace.ResetStats()
 	w.OK()
 	return nil

@@ -25,7 +25,7 @@ func (s *Session) execAtomically(w *resp.Writer) error {
 	for i := range s.multi.queue {
 		r, mark := &s.multi.queue[i], w.Len()
 		s.tx.Focus(r.firstKey)
-		err := s.run(r.command, r.args, w)
+		err := s.runQueued(r, w)
 		if err == nil {
 			err = ErrorReply(w, mark)
 		}

@@ -226,7 +226,10 @@ func (wk *Worker) retry(b *blockage) bool {
 	}
 	w := &wk.reply
 	w.Buf, w.RESP3 = w.Buf[:0], b.resp3
-	err := b.command.Run(wk.tx, b.args, w)
+	err := b.authorize()
+	if err == nil {
+		err = b.command.Run(wk.tx, b.args, w)
+	}
 	wk.tx.Settle()
 	wk.tx.Record(b.command.root, b.args[1:])
 	if on := asWait(err); on != nil {

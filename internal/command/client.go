@@ -177,7 +177,7 @@ func (s *Session) describe(text *strings.Builder, now time.Time) {
 	fmt.Fprintf(text, "sub=%d psub=%d ssub=%d ",
 		p.subscriptions[pubsub.Channel], p.subscriptions[pubsub.Pattern], p.subscriptions[pubsub.ShardChannel])
 	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d omem=%d cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
-		p.queued, p.watched, p.unread, s.Output(), last, defaultUser, protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
+		p.queued, p.watched, p.unread, s.Output(), last, s.user().Name(), protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
 }
 
 func (s *Session) age(now time.Time) int64 { return int64(now.Sub(s.opened) / time.Second) }
@@ -224,11 +224,7 @@ func serveClientKill(s *Session, args resp.Args, w *resp.Writer) error {
 	}
 	victims = selectClients(victims, func(c *Session) bool { return c != s || !skipMe })
 	for _, c := range victims {
-		if c == s {
-			s.closing = true
-		} else {
-			c.kill()
-		}
+		s.disconnect(c)
 	}
 	switch {
 	case !byAddress:
@@ -259,9 +255,10 @@ func (s *Session) killFilter(name, value []byte) (clientFilter, error) {
 		return func(c *Session) bool { return c.peer.Addr == string(value) }, nil
 	case is(name, "laddr"):
 		return func(c *Session) bool { return c.peer.LocalAddr == string(value) }, nil
-	case is(name, "user") && string(value) == defaultUser:
-		return func(*Session) bool { return true }, nil
 	case is(name, "user"):
+		if account := s.engine.users.Find(value); account != nil {
+			return func(c *Session) bool { return c.account.Load() == account }, nil
+		}
 		return nil, fmt.Errorf("ERR No such user '%s'", quotable(value, len(value)))
 	}
 	return nil, errSyntax

@@ -10,6 +10,7 @@
 package command
 
 import (
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
 )
@@ -25,6 +26,7 @@ type Command struct {
 	Keys  KeySpecs
 	// ShardChannels are arguments that clients route by as if they were keys.
 	ShardChannels KeySpecs
+	Channels      ChannelArgs
 	// Member is the index of the first field or member that the command looks
 	// up in its first key, if there is one. It serves only to prefetch.
 	Member int
@@ -47,6 +49,7 @@ type Command struct {
 	fullName string // "get" or "config|get", as errors and COMMAND spell it.
 	root     []byte // The name of the command, or of its parent.
 	children *index
+	id       acl.CommandID
 }
 
 // FullName returns the command's name as errors spell it: "get" or "config|get".

@@ -1,12 +1,11 @@
 package command
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/resp"
 )
@@ -56,8 +55,6 @@ var (
 		"and select the RESP protocol version at the same time")
 )
 
-const defaultUser = "default"
-
 func servePing(s *Session, args resp.Args, w *resp.Writer) error {
 	switch {
 	case len(args) > 2:
@@ -95,22 +92,11 @@ func serveAuth(s *Session, args resp.Args, w *resp.Writer) error {
 	case len(args) > 3:
 		return errSyntax
 	case len(args) == 3:
-		return s.authenticate(args[1], args[2])
-	case s.config.RequirePass == "":
+		return s.authenticate(args[0], args[1], args[2])
+	case s.engine.users.Default().User().NoPass():
 		return errNoPassword
 	}
-	return s.authenticate([]byte(defaultUser), args[1])
-}
-
-func (s *Session) authenticate(user, password []byte) error {
-	// Comparing digests takes the same time whatever the lengths and contents.
-	given, wanted := sha256.Sum256(password), sha256.Sum256([]byte(s.config.RequirePass))
-	matches := s.config.RequirePass == "" || subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
-	if string(user) != defaultUser || !matches {
-		return errWrongPassword
-	}
-	s.authenticated = true
-	return nil
+	return s.authenticate(args[0], []byte(acl.DefaultName), args[1])
 }
 
 func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
@@ -139,7 +125,7 @@ func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	if credentials != nil {
-		if err := s.authenticate(credentials[0], credentials[1]); err != nil {
+		if err := s.authenticate(args[0], credentials[0], credentials[1]); err != nil {
 			return err
 		}
 	}
@@ -155,19 +141,18 @@ func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
 }
 
 func (s *Session) writeGreeting(w *resp.Writer) {
-	text := func(name, value string) { w.BulkString(name); w.BulkString(value) }
 	w.Map(8)
-	text("server", "redis")
-	text("version", RedisVersion)
+	writeTextField(w, "server", "redis")
+	writeTextField(w, "version", RedisVersion)
 	w.BulkString("proto")
 	w.Int(protocolVersion(w.RESP3))
 	w.BulkString("id")
 	w.Int64(s.id)
-	text("mode", "standalone")
-	text("role", "master")
+	writeTextField(w, "mode", "standalone")
+	writeTextField(w, "role", "master")
 	w.BulkString("modules")
 	w.Array(0)
-	text("riffle_version", Version)
+	writeTextField(w, "riffle_version", Version)
 }
 
 func protocolVersion(resp3 bool) int {
@@ -181,7 +166,7 @@ func serveReset(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.endMulti()
 	s.Select(0)
 	s.relabel().name = ""
-	s.authenticated = s.config.RequirePass == ""
+	s.signOut()
 	s.unsubscribeAll()
 	s.setProtocol(w, false)
 	w.Status("RESET")

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
@@ -33,6 +34,8 @@ type Engine struct {
 	keyspace *keyspace.Keyspace
 	table    *Table
 	clients  registry
+	users    *acl.Directory
+	denials  acl.Log
 	channels pubsub.Hub[*Session]
 	facts    facts
 	counters counters
@@ -55,6 +58,11 @@ func NewEngine(options Options) (*Engine, error) {
 	}
 	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock())}
 	e.config.Store(cfg)
+	e.users = acl.NewDirectory(e.ruleParser(cfg).DefaultUser(cfg.RequirePass))
+	if err := e.loadUsers(); err != nil {
+		ks.Close()
+		return nil, err
+	}
 	return e, nil
 }
 

@@ -176,6 +176,7 @@ func reportStats(s *Session, r *report) {
 	r.field("total_error_replies", totals[errorReplies])
 	r.field("client_query_buffer_limit_disconnections", totals[queryLimitDrops])
 	r.field("client_output_buffer_limit_disconnections", totals[outputLimitDrops])
+	reportDenials(s, r)
 }
 
 func reportReplication(_ *Session, r *report) {

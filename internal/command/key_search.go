@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/glob"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
@@ -36,15 +37,6 @@ func matching(pattern []byte) keyspace.Filter {
 	return keyspace.Filter{Prefix: p.Prefix(), Keep: p.Match}
 }
 
-// permitted narrows f to the keys that the session may reach. Every command that
-// finds keys for itself, and must keep to those, takes its filter from here.
-func (s *Session) permitted(f keyspace.Filter) keyspace.Filter {
-	if keep, allowed := f.Keep, s.keyAllowed; allowed != nil {
-		f.Keep = func(key []byte) bool { return (keep == nil || keep(key)) && allowed(key) }
-	}
-	return f
-}
-
 func serveKeys(s *Session, args resp.Args, w *resp.Writer) error {
 	reply := longArray{w: w, mark: w.Len()}
 	pattern := glob.Compile(args[1])
@@ -71,7 +63,7 @@ func serveKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
 	}
 	reply := longArray{w: w, mark: w.Len()}
 	page, err := s.tx.Page(keyspace.PageQuery{
-		Filter: s.permitted(keyspace.Filter{Prefix: args[1]}),
+		Filter: s.permitted(args, keyspace.Filter{Prefix: args[1]}, acl.Read),
 		After:  q.after.name, Resumed: q.resumed, Reverse: q.reverse, Offset: q.offset, Limit: q.limit,
 	}, reply.add)
 	var last *pageMark
@@ -83,7 +75,7 @@ func serveKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
 }
 
 func serveDelMatch(s *Session, args resp.Args, w *resp.Writer) error {
-	deleted, err := s.tx.DeleteMatching(s.permitted(matching(args[1])), func(keys [][]byte) error {
+	deleted, err := s.tx.DeleteMatching(s.permitted(args, matching(args[1]), acl.Write), func(keys [][]byte) error {
 		if s.nested { // The block has been admitted, and must be let finish.
 			return nil
 		}

@@ -169,7 +169,7 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	for i := range m.queue {
 		r := &m.queue[i]
 		s.tx.Focus(r.firstKey)
-		if err := s.run(r.command, r.args, w); err != nil {
+		if err := s.runQueued(r, w); err != nil {
 			s.fail(w, err)
 		}
 	}

@@ -172,6 +172,12 @@ func (s *Session) admit(r *request) error {
 		return errNoAuth
 	case s.multi.open && c.Is(NoMulti):
 		return errNoMulti
+	case s.Restricted():
+		if err := s.authorize(c, r.args); err != nil {
+			return err
+		}
+	}
+	switch {
 	case c.Is(DenyOOM) && s.OutOfMemory():
 		return ErrOOM
 	case s.onlyListens() && !c.Is(WhileSubscribed):

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
@@ -28,6 +29,7 @@ func (e *Engine) NewReplayer() *Replayer {
 	cfg.MaxMemory = 0
 	wk := e.NewWorker(func() {})
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
+	s.account.Store(acl.NewSuperuser())
 	wk.session = s
 	return &Replayer{session: s, table: names}
 }

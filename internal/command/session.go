@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/pubsub"
@@ -41,11 +42,9 @@ type Session struct {
 
 	profile
 	authenticated bool
-	// keyAllowed says which keys KEYPAGE and DELMATCH may reach. Nil allows all.
-	keyAllowed func(key []byte) bool
-	multi      multi
-	watch      keyspace.Watch
-	awaited    uint64
+	multi         multi
+	watch         keyspace.Watch
+	awaited       uint64
 	// nested is set while a MULTI block or a script runs its commands.
 	nested bool
 	// closing means that nothing more is to be run, only replies to be sent.
@@ -54,6 +53,7 @@ type Session struct {
 	spent bool
 
 	// Other clients reach these.
+	account    atomic.Pointer[acl.Account]
 	mail       mailbox
 	blocked    atomic.Pointer[blockage]
 	subscribed atomic.Bool
@@ -83,7 +83,7 @@ type labels struct{ name, libName, libVersion string }
 
 var (
 	errTooManyClients = errors.New("ERR max number of clients reached")
-	errProtectedMode  = errors.New("DENIED Riffle is running in protected mode: it has no password, " +
+	errProtectedMode  = errors.New("DENIED Riffle is running in protected mode: the default user has no password, " +
 		"so it accepts connections only from the loopback interface. Set one with requirepass, or, " +
 		"if nobody untrusted can reach this port, run CONFIG SET protected-mode no from the server's own host")
 )
@@ -91,18 +91,20 @@ var (
 // NewSession admits a client, or returns the error that it is to be sent.
 func (e *Engine) NewSession(peer Peer) (*Session, error) {
 	cfg := e.Config()
-	s := &Session{engine: e, peer: peer, opened: e.options.Clock(), authenticated: cfg.RequirePass == ""}
+	s := &Session{engine: e, peer: peer, opened: e.options.Clock()}
+	s.signOut()
 	s.profile = profile{labels: new(labels), queued: -1}
 	s.shown = s.profile
 	s.lastActive.Store(s.opened.UnixMilli())
 	var err error
 	switch {
-	case cfg.ProtectedMode && cfg.RequirePass == "" && !peer.Local:
+	case cfg.ProtectedMode && !peer.Local && s.user().NoPass():
 		err = errProtectedMode
 	case !e.clients.add(s, cfg.MaxClients):
 		err = errTooManyClients
 	default:
 		e.counters.add(&tally{connections: 1})
+		s.signInByCertificate()
 		return s, nil
 	}
 	e.counters.add(&tally{rejected: 1})
@@ -131,8 +133,6 @@ func (s *Session) Select(db int) {
 	s.tx.Select(db)
 }
 
-func (s *Session) needsAuth() bool { return !s.authenticated && s.config.RequirePass != "" }
-
 func (s *Session) kill() {
 	s.killed.Store(true)
 	s.peer.Hangup()
@@ -146,7 +146,12 @@ func (s *Session) noteActivity(wk *Worker) {
 
 // show brings what other clients see of the session up to date.
 func (s *Session) show(w *resp.Writer) {
-	s.queued, s.watched, s.resp3 = -1, s.watch.Len(), w.RESP3
+	s.resp3 = w.RESP3
+	s.showNow()
+}
+
+func (s *Session) showNow() {
+	s.queued, s.watched = -1, s.watch.Len()
 	if s.multi.open {
 		s.queued = len(s.multi.queue)
 	}

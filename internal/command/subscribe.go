@@ -19,15 +19,16 @@ const (
 var pubSubCommands = []Command{
 	{
 		Name: "SUBSCRIBE", Syntax: "channel [channel ...]", Summary: "Listen to channels.",
-		Arity: -2, Flags: subscribing, Serve: subscribe(pubsub.Channel, "subscribe"),
+		Arity: -2, Flags: subscribing, Channels: AllChannels, Serve: subscribe(pubsub.Channel, "subscribe"),
 	},
 	{
 		Name: "PSUBSCRIBE", Syntax: "pattern [pattern ...]", Summary: "Listen to every channel that matches a pattern.",
-		Arity: -2, Flags: subscribing, Serve: subscribe(pubsub.Pattern, "psubscribe"),
+		Arity: -2, Flags: subscribing, Channels: AllPatterns, Serve: subscribe(pubsub.Pattern, "psubscribe"),
 	},
 	{
 		Name: "SSUBSCRIBE", Syntax: "shardchannel [shardchannel ...]", Summary: "Listen to shard channels.",
-		Arity: -2, ShardChannels: KeyRange(1, -1, 1, NotKey), Flags: subscribing, Serve: subscribe(pubsub.ShardChannel, "ssubscribe"),
+		Arity: -2, ShardChannels: KeyRange(1, -1, 1, NotKey), Flags: subscribing,
+		Channels: AllChannels, Serve: subscribe(pubsub.ShardChannel, "ssubscribe"),
 	},
 	{
 		Name: "UNSUBSCRIBE", Syntax: "[channel [channel ...]]", Summary: "Stop listening to some channels, or to all.",
@@ -43,11 +44,12 @@ var pubSubCommands = []Command{
 	},
 	{
 		Name: "PUBLISH", Syntax: "channel message", Summary: "Send a message to a channel's listeners, and count them.",
-		Arity: 3, Flags: aboutChannels | Fast | Undoable, Serve: publish(pubsub.Channel),
+		Arity: 3, Flags: aboutChannels | Fast | Undoable, Channels: FirstChannel, Serve: publish(pubsub.Channel),
 	},
 	{
 		Name: "SPUBLISH", Syntax: "shardchannel message", Summary: "Send a message to a shard channel's listeners, and count them.",
-		Arity: 3, ShardChannels: KeyAt(1, NotKey), Flags: aboutChannels | Fast | Undoable, Serve: publish(pubsub.ShardChannel),
+		Arity: 3, ShardChannels: KeyAt(1, NotKey), Flags: aboutChannels | Fast | Undoable,
+		Channels: FirstChannel, Serve: publish(pubsub.ShardChannel),
 	},
 	{
 		Name: "PUBSUB", Summary: "Inspect subscriptions.", Arity: -2,
@@ -102,6 +104,7 @@ func subscribe(kind pubsub.Kind, verb string) serveFunc {
 			s.setSubscriptions(s.engine.channels.Subscribe(s, kind, name))
 			s.confirm(w, kind, verb, name, true)
 		}
+		s.confirmSubscriptions(kind, args[1:])
 		return nil
 	}
 }

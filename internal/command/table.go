@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/resp"
 )
@@ -30,12 +31,17 @@ func Groups() []Group {
 		{"pubsub", "Publish and subscribe", 0, pubSubCommands},
 		{"transactions", "Transactions", AtTransaction, multiCommands},
 		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
-		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, infoCommands, lolwutCommands, introspectCommands)},
+		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, aclCommands, infoCommands, lolwutCommands, introspectCommands)},
 	}
 }
 
 // A Table finds commands by name.
-type Table struct{ names index }
+type Table struct {
+	names index
+	// declared is every command and subcommand, renamed or not, as catalog numbers them.
+	declared []*Command
+	catalog  acl.Catalog
+}
 
 // NewTable returns a table of the groups' commands, with the renames applied.
 func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
@@ -45,6 +51,7 @@ func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
 			t.names.add(c.Name, declare(c, &group, ""))
 		}
 	}
+	t.catalogue()
 	for _, r := range renames {
 		c := t.names.remove(r.From)
 		switch {

@@ -25,6 +25,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/glob"
 )
 
@@ -43,6 +44,11 @@ type Config struct {
 	TLS            TLS
 	Databases      int
 	IOThreads      int // Event loops; 0 is one for each core.
+
+	Users            []acl.Definition // The user lines, whose rules have yet to be checked.
+	ACLFile          string
+	ACLPubSubDefault string // "allchannels" or "resetchannels".
+	ACLLogMaxLen     int
 
 	Dir      string // Absolute. Other paths, if relative, start from here.
 	PidFile  string

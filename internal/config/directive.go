@@ -66,7 +66,7 @@ func (d *directive) parse(line string) (found bool, err error) {
 		if len(next) == 0 {
 			return found, nil
 		}
-		if next[0] == '#' && (!found || len(d.args) >= d.minArgs()) {
+		if next[0] == '#' && (!found || d.startsComment(next)) {
 			d.comment = string(rest)
 			return found, nil
 		}
@@ -82,13 +82,17 @@ func (d *directive) parse(line string) (found bool, err error) {
 	}
 }
 
-// minArgs is how many values must come before a # starts a comment. Until then
-// it is part of a value, as it always is in Redis: a password may start with one.
-func (d *directive) minArgs() int {
-	if d.name == "rename-command" {
-		return 2
+// startsComment reports whether the # that rest starts with does. Until there are
+// enough values it is part of one, as it always is in Redis: a password may start
+// with one. Among a user's rules it marks a hash, unless it stands alone.
+func (d *directive) startsComment(rest []byte) bool {
+	switch d.name {
+	case "rename-command":
+		return len(d.args) >= 2
+	case "user":
+		return len(d.args) >= 1 && (len(rest) == 1 || rest[1] == ' ' || rest[1] == '\t')
 	}
-	return 1
+	return len(d.args) >= 1
 }
 
 // An invocation is a command line, taken apart.

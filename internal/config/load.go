@@ -61,6 +61,7 @@ type loader struct {
 	notices []string
 	setBy   map[*setting][]*directive
 	pending map[*setting][]string // The lines so far of each setting that accumulates.
+	users   []*directive
 
 	open      []string // The chain of includes being read.
 	filesRead int
@@ -96,13 +97,19 @@ func (l *loader) load(source string, r io.Reader) error {
 	return l.loadLines(source, splitLines(text))
 }
 
-// read returns the text of r, decoded as its byte-order mark says if it has one.
 func (l *loader) read(r io.Reader) (string, error) {
-	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(r, int64(maxText-l.textRead+1)))
+	text, err := readText(r, maxText-l.textRead+1)
 	if l.textRead += len(text); l.textRead > maxText {
 		return "", fmt.Errorf("the configuration is larger than %d MiB", maxText>>20)
 	}
+	return text, err
+}
+
+// readText returns up to limit bytes of r, decoded as its byte-order mark says
+// if it has one.
+func readText(r io.Reader, limit int) (string, error) {
+	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(r, int64(limit)))
 	return string(text), err
 }
 
@@ -132,8 +139,8 @@ func (l *loader) apply(d *directive) error {
 		}
 		l.cfg.RenamedCommands = append(l.cfg.RenamedCommands, Rename{d.args[0], d.args[1]})
 		return nil
-	case d.name == "user" && restatesDefaultUser(d.args):
-		return nil
+	case d.name == "user":
+		return l.defineUser(d)
 	case refusedDirectives[d.name] != "":
 		return errors.New(refusedDirectives[d.name])
 	case slices.Contains(retiredNames, d.name):
@@ -199,15 +206,6 @@ func (l *loader) include(args []string) error {
 	return nil
 }
 
-// restatesDefaultUser recognises the line that Redis's CONFIG REWRITE adds to
-// every file, which restricts nothing.
-func restatesDefaultUser(args []string) bool {
-	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
-		return arg == "sanitize-payload" || arg == "&*" || arg == "alldbs"
-	})
-	return slices.Equal(args, []string{"default", "on", "nopass", "~*", "+@all"})
-}
-
 func (l *loader) notify(d *directive, notice string) {
 	if !slices.ContainsFunc(l.notices, func(old string) bool { return strings.HasSuffix(old, ": "+notice) }) {
 		l.notices = append(l.notices, d.position()+": "+notice)
@@ -224,6 +222,9 @@ func (l *loader) settle() {
 // review judges the final values only, so that a flag can overrule a line that
 // Riffle would refuse.
 func (l *loader) review() error {
+	if len(l.users) > 0 && l.cfg.ACLFile != "" {
+		return l.users[0].failed(errUsersTwice)
+	}
 	l.settle()
 	for _, s := range settings {
 		directives := l.setBy[s]

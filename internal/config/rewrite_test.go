@@ -15,7 +15,7 @@ func rewritten(t *testing.T, cfg *Config, changes ...Setting) string {
 	t.Helper()
 	cfg, _, err := cfg.With(changes...)
 	must(t, err)
-	must(t, cfg.Rewrite())
+	must(t, cfg.Rewrite(noUsers))
 	if got, want := mustLoad(t, cfg.File).Get("*"), cfg.Get("*"); !slices.Equal(got, want) {
 		t.Errorf("the file loads as %q, want %q", got, want)
 	}
@@ -79,7 +79,7 @@ func TestRewriteRestoresALostFile(t *testing.T) {
 
 func TestRewriteWithoutAFile(t *testing.T) {
 	want := redistest.Dial(t, redistest.StartRedis(t)).Do("CONFIG", "REWRITE").Text
-	if err := Default().Rewrite(); err == nil || "ERR "+err.Error() != want {
+	if err := Default().Rewrite(noUsers); err == nil || "ERR "+err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -11,8 +11,6 @@ const (
 	maxInt64 = math.MaxInt64
 
 	maxDatabases = 1024
-
-	noUsers = "Riffle has no users but the default one; protect that with requirepass"
 )
 
 var (
@@ -37,6 +35,10 @@ var generalSettings = []*setting{
 	declare("timeout", natural32, "0").in(func(c *Config) any { return duration{&c.Timeout, time.Second} }),
 	declare("protected-mode", yesNo, "yes").in(func(c *Config) any { return &c.ProtectedMode }),
 	declare("requirepass", text, "").in(func(c *Config) any { return &c.RequirePass }),
+	declare("aclfile", text, "", immutable).in(func(c *Config) any { return &c.ACLFile }),
+	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels").
+		in(func(c *Config) any { return &c.ACLPubSubDefault }),
+	declare("acllog-max-len", natural64, "128").in(func(c *Config) any { return &c.ACLLogMaxLen }),
 	declare("maxclients", integer(1, math.MaxUint32), "10000").in(func(c *Config) any { return &c.MaxClients }),
 	declare("databases", integer(1, maxDatabases), "16", immutable).in(func(c *Config) any { return &c.Databases }),
 	declare("io-threads", integer(0, 256), "0", immutable).in(func(c *Config) any { return &c.IOThreads }),
@@ -93,7 +95,6 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.OnChangedRDB }),
 
 	// Refused, unless left at the default.
-	declare("aclfile", text, "", immutable).refusedAs(noUsers),
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
 	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
 	declare("unixsocketgroup", text, "", immutable, hidden).
@@ -101,8 +102,6 @@ var generalSettings = []*setting{
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
 
 	// Access control.
-	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels"),
-	declare("acllog-max-len", natural64, "128"),
 	declare("enable-debug-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-module-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable),
@@ -293,7 +292,6 @@ var generalSettings = []*setting{
 
 // refusedDirectives are not settings, and stop start-up whatever follows them.
 var refusedDirectives = map[string]string{
-	"user":       noUsers,
 	"loadmodule": "Riffle cannot load modules",
 	"sentinel":   "Riffle is not a Sentinel",
 }

@@ -30,6 +30,7 @@ var notGenerated = map[string]string{
 	"bgrewriteaof":  "its reply depends on whether the last one has ended",
 	"lastsave":      "describes the server",
 	"info":          "describes the server",
+	"acl":           "changes who may do what; the acl package compares it with Redis's",
 	"config":        "the config package compares its settings with Redis's",
 	"client|info":   "describes the connection",
 	"client|list":   "describes the connections",

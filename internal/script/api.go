@@ -158,7 +158,7 @@ func checkReplication(c lua.Call) lua.Value {
 	return lua.Pushed
 }
 
-// checkCommand is redis.acl_check_cmd. The only user may run every command.
+// checkCommand is redis.acl_check_cmd.
 func (r *runner) checkCommand(c lua.Call) lua.Value {
 	if err := r.takeArgs(c.Args); err != nil {
 		c.Raise(errorTable(c.VM, err.Error()))
@@ -166,7 +166,7 @@ func (r *runner) checkCommand(c lua.Call) lua.Value {
 	cmd, arityFits := r.session.Engine().Table().Resolve(r.args)
 	require(c, cmd != nil, "ERR Invalid command passed to redis.acl_check_cmd()")
 	require(c, arityFits, "ERR Wrong number of args for redis.acl_check_cmd()")
-	return lua.True
+	return lua.Bool(r.session.Allows(cmd, r.args))
 }
 
 func (r *runner) log(c lua.Call) lua.Value {

@@ -111,13 +111,19 @@ func appendArgument(dst []byte, f float64) []byte {
 // admit returns the command that r.args call, if the job may run it.
 func (r *runner) admit() (*command.Command, error) {
 	cmd, arityFits := r.session.Engine().Table().Resolve(r.args)
-	switch tentative := r.session.Tx().Tentative(); {
+	switch {
 	case cmd == nil:
 		return nil, errUnknownCommand
 	case !arityFits:
 		return nil, errCommandArity
 	case cmd.Is(command.NoScript):
 		return nil, errNotInScripts
+	case r.session.Restricted():
+		if err := r.session.AuthorizeScript(cmd, r.args); err != nil {
+			return nil, err
+		}
+	}
+	switch tentative := r.session.Tx().Tentative(); {
 	case tentative && cmd.CheckUndoable() != nil:
 		return nil, cmd.CheckUndoable()
 	case r.wrote || !cmd.Is(command.Write):
