@@ -34,7 +34,9 @@ var (
 	// sortPatternKeys tells clients of the keys that no argument names.
 	sortPatternKeys = KeySpec{Step: 1, Use: RO | Access, Locate: func(resp.Args) (int, int) { return 0, 0 }}
 
-	errSortWeight = errors.New("ERR One or more scores can't be converted into double")
+	errSortWeight    = errors.New("ERR One or more scores can't be converted into double")
+	errSortByDenied  = errors.New("ERR BY option of SORT denied due to insufficient ACL permissions.")
+	errSortGetDenied = errors.New("ERR GET option of SORT denied due to insufficient ACL permissions.")
 )
 
 // sortsWithPatterns reports whether a SORT may read keys that it does not name.
@@ -87,6 +89,17 @@ func parseSortOptions(args resp.Args, mayStore bool) (o sortOptions, err error) 
 	return o, err
 }
 
+// authorize keeps patterns from a user who may not read every key they could name.
+func (o *sortOptions) authorize(s *Session, args resp.Args) error {
+	switch {
+	case !o.by.starred && len(o.gets) == 0, s.readsAnyKey(args):
+		return nil
+	case o.by.starred:
+		return errSortByDenied
+	}
+	return errSortGetDenied
+}
+
 // window returns the half-open range of n elements that LIMIT keeps.
 func (o *sortOptions) window(n int) (from, to int) {
 	from = int(min(max(o.offset, 0), int64(n)))
@@ -100,6 +113,9 @@ func sortHandler(mayStore bool) func(*Session, resp.Args, *resp.Writer) error {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		options, err := parseSortOptions(args[2:], mayStore)
 		if err != nil {
+			return err
+		}
+		if err := options.authorize(s, args); err != nil {
 			return err
 		}
 		source, err := s.tx.Read(args[1], object.None)
