@@ -90,10 +90,10 @@ func TestDenialsInEveryContext(t *testing.T) {
 		ann.expect("EXEC", "EXECABORT")
 		ann.expect("MULTI", "OK")
 		ann.expect("SET a 1", "QUEUED")
-		admin.expect("ACL SETUSER ann resetkeys", "OK")
-		ann.expect("EXEC", "no longer allowed for the following reason: no permission to touch the specified keys")
-		admin.expect("ACL LOG 1", "reason key context multi object a")
-		admin.expect("INFO", "acl_access_denied_auth:1\r\nacl_access_denied_cmd:2\r\nacl_access_denied_key:3\r\nacl_access_denied_channel:1")
+		admin.expect("ACL SETUSER ann -set", "OK")
+		ann.expect("EXEC", "no longer allowed for the following reason: no permission to execute the command")
+		admin.expect("ACL LOG 1", "reason command context multi object set")
+		admin.expect("INFO", "acl_access_denied_auth:1\r\nacl_access_denied_cmd:3\r\nacl_access_denied_key:2\r\nacl_access_denied_channel:1")
 		ann.expect("RESET", "RESET")
 		ann.expect("ACL WHOAMI", "default")
 	})
@@ -122,6 +122,18 @@ func TestChangesReachOpenConnections(t *testing.T) {
 		admin.expect("ACL SETUSER default off", "OK")
 		connect(t, addr).expect("PING", "NOAUTH")
 	})
+}
+
+// Redis 8.8 checks a queued command again, but not its keys.
+func TestExecChecksKeysAgain(t *testing.T) {
+	addr := servertest.Start(t).Addr
+	admin := connect(t, addr, "ACL SETUSER ann on nopass ~a ~b +@all")
+	plain := connect(t, addr, "AUTH ann x", "MULTI", "SET b 1")
+	atomic := connect(t, addr, "AUTH ann x", "MULTI ATOMIC", "SET a 1", "SET b 1")
+	admin.expect("ACL SETUSER ann resetkeys ~a", "OK")
+	plain.expect("EXEC", "no permission to touch the specified keys")
+	atomic.expect("EXEC", "EXECABORT")
+	admin.expect("MGET a b", "[nil nil]")
 }
 
 func TestKeySearchesKeepToThePatterns(t *testing.T) {
