@@ -10,7 +10,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/servertest"
 )
@@ -190,12 +189,10 @@ func TestFileIsLoadedAndSaved(t *testing.T) {
 func TestConfigRewriteKeepsUsers(t *testing.T) {
 	const same = "user ann on >pw +@all # Unchanged.\n"
 	path := writeFile(t, filepath.Join(t.TempDir(), "redis.conf"), same+"user bob on\nuser cy on\n")
-	server := servertest.Start(t, path)
-	admin := connect(t, server.Addr, "ACL DELUSER bob", "ACL SETUSER cy >pw ~it's (+get ~b)", "ACL SETUSER di",
+	admin := connect(t, servertest.StartWithFile(t, path).Addr, "ACL DELUSER bob", "ACL SETUSER cy >pw ~it's (+get ~b)", "ACL SETUSER di",
 		"CONFIG SET requirepass root", "CONFIG REWRITE")
-	text, _ := os.ReadFile(path)
-	if _, _, err := config.Load([]string{path}, nil); err != nil || !strings.HasPrefix(string(text), same) {
+	if text, err := os.ReadFile(path); err != nil || !strings.HasPrefix(string(text), same) {
 		t.Fatalf("%v in:\n%s", err, text)
 	}
-	connect(t, servertest.Start(t, path).Addr, "AUTH root").expect("ACL LIST", flatten(admin.Do("ACL", "LIST")))
+	connect(t, servertest.StartWithFile(t, path).Addr, "AUTH root").expect("ACL LIST", flatten(admin.Do("ACL", "LIST")))
 }

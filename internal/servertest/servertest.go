@@ -31,7 +31,18 @@ func Start(t testing.TB, args ...string) *Server { return StartWithLoops(t, 2, a
 // StartWithLoops is like Start. With no loops, each connection gets a goroutine.
 func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	t.Helper()
-	cfg, _, err := config.Load(append([]string{"--dir", t.TempDir()}, args...), nil)
+	return launch(t, loops, append([]string{"--dir", t.TempDir()}, args...))
+}
+
+// StartWithFile is like Start, with a configuration file.
+func StartWithFile(t testing.TB, path string) *Server {
+	t.Helper()
+	return launch(t, 2, []string{path, "--dir", t.TempDir()})
+}
+
+func launch(t testing.TB, loops int, args []string) *Server {
+	t.Helper()
+	cfg, _, err := config.Load(args, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
