@@ -96,6 +96,8 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 			switch c.Do("TYPE", key).Text {
 			case "set":
 				value = fmt.Sprintf("%q", sortedGroups(c.Do("SMEMBERS", key).Items, 1))
+			case "stream":
+				value = withoutSeenTimes(c.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
 			case "zset":
 				value = c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").String()
 			}
@@ -103,4 +105,16 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 		}
 	}
 	return all
+}
+
+// withoutSeenTimes leaves out when each consumer last asked for entries. A read
+// that finds none is not a write, so it is not journaled.
+func withoutSeenTimes(r reply) string {
+	var text strings.Builder
+	for i, item := range r.Items {
+		if i == 0 || r.Items[i-1].Text != "seen-time" {
+			text.WriteString(withoutSeenTimes(item) + " ")
+		}
+	}
+	return "[" + strconv.Quote(r.Text) + text.String() + "]"
 }

@@ -2,6 +2,7 @@ package persist
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -68,5 +69,6 @@ func (f interruptibleFile) ReadAt(p []byte, offset int64) (int, error) {
 	if err := f.ctx.Err(); err != nil {
 		return 0, err
 	}
+	runtime.Gosched() // Or a goroutine with clients to serve could wait 10 ms for preemption.
 	return f.File.ReadAt(p, offset)
 }
