@@ -79,13 +79,15 @@ func (o *trimOptions) takeStrategy(args resp.Args) (n int, err error) {
 }
 
 // finish checks the options together, and bounds an approximate trim that has no LIMIT.
-func (o *trimOptions) finish(nodeEntries int, required bool) error {
+func (o *trimOptions) finish(tx *keyspace.Tx, required bool) error {
 	const nodes, usual, most = 100, 10_000, 1_000_000
-	switch {
+	switch nodeEntries := tx.Limits().StreamNodeEntries; {
 	case o.Limit > 0 && !o.wanted:
 		return errLimitAlone
 	case required && !o.wanted:
 		return errNoStrategy
+	case o.hasLimit && !o.Approximate && tx.Replaying():
+		o.Limit = 0 // Redis logs an approximate trim as an exact one, but leaves its LIMIT.
 	case o.hasLimit && !o.Approximate:
 		return errLimitExact
 	case o.hasLimit || !o.Approximate:
@@ -127,7 +129,7 @@ func runXTrim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		}
 		rest = rest[n:]
 	}
-	if err := o.finish(tx.Limits().StreamNodeEntries, true); err != nil {
+	if err := o.finish(tx, true); err != nil {
 		return err
 	}
 	s, err := tx.EditStream(args[1])
@@ -148,7 +150,7 @@ type addition struct {
 	pairs         resp.Args
 }
 
-func (a *addition) parse(args resp.Args, nodeEntries int) error {
+func (a *addition) parse(tx *keyspace.Tx, args resp.Args) error {
 	for len(args) > 0 && !isByte(args[0], '*') && !a.hasMs {
 		n, err := a.take(args)
 		if err != nil {
@@ -156,10 +158,10 @@ func (a *addition) parse(args resp.Args, nodeEntries int) error {
 		}
 		args = args[n:]
 	}
-	if a.hasMs && a.receipt.wanted() {
+	if a.hasMs && a.receipt.wanted() && !tx.Replaying() {
 		return errReceiptWithID
 	}
-	if err := a.trim.finish(nodeEntries, false); err != nil {
+	if err := a.trim.finish(tx, false); err != nil {
 		return err
 	}
 	if len(args) < 3 || len(args)%2 == 0 {
@@ -212,7 +214,7 @@ func (a *addition) chooseID(tx *keyspace.Tx, last stream.ID) (stream.ID, error) 
 
 func runXAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	var a addition
-	if err := a.parse(args[2:], tx.Limits().StreamNodeEntries); err != nil {
+	if err := a.parse(tx, args[2:]); err != nil {
 		return err
 	}
 	s, err := tx.EditStream(args[1])
@@ -223,7 +225,7 @@ func runXAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	var receipt []byte
 	if a.receipt.wanted() {
 		receipt = a.receipt.name(a.pairs)
-		if id, found := s.Receipt(receipt, int64(tx.Now())); found {
+		if id, found := s.Receipt(receipt, int64(tx.Now())); found && !a.hasMs {
 			s.CountDuplicate()
 			writeID(w, id)
 			return nil

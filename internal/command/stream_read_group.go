@@ -75,6 +75,7 @@ func (r *streamRead) serve(read *groupRead, now int64) {
 	r.answer(read.key)
 	mark, n := r.w.Len(), 0
 	if isHistory {
+		r.claims = false // As in Redis, also for the streams that follow.
 		n = r.writeHistory(read, c, from, now)
 	} else {
 		n = r.writeClaimed(read, c, now)

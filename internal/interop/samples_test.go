@@ -30,9 +30,9 @@ var samples = map[string]string{
 	"deadline":       "SET $ v PXAT 4102444800123",
 	"empty stream":   "XGROUP CREATE $ g 0 MKSTREAM",
 	"short stream": "XADD $ 1-7 a  b 007;XADD $ 2-0 c" + " " + sized(5000) + ";XADD $ 18446744073709551615-1 n -70000 m 4096" +
-		";XGROUP CREATE $ g 0;XREADGROUP GROUP g ann COUNT 2 STREAMS $ >;XDEL $ 1-7",
+		";XGROUP CREATE $ g 0;XREADGROUP GROUP g ann COUNT 2 STREAMS $ >;XACK $ g 1-7;XDEL $ 1-7",
 	"long stream": "XGROUP CREATE $ g 0 MKSTREAM;XADD $ 4-0 item" + series(900, "%d;XADD $ 5-* item") + " last" +
-		";XREADGROUP GROUP g ann COUNT 400 STREAMS $ >;XREADGROUP GROUP g 7 COUNT 9 STREAMS $ >;XTRIM $ MAXLEN 750",
+		";XTRIM $ MAXLEN ~ 750 LIMIT 500;XREADGROUP GROUP g ann COUNT 400 STREAMS $ >;XREADGROUP GROUP g 7 COUNT 9 STREAMS $ >",
 	"short list":        "RPUSH $ a  a " + integers,
 	"long list":         "RPUSH $" + series(9000, "item-%d"),
 	"list of sizes":     "RPUSH $ " + sized(63, 64, 125, 126, 4095, 4096, 16377, 16378, 16379, 70_000),

@@ -33,3 +33,12 @@ func TestStreamsTakeOnlyTheVersionTheyNeed(t *testing.T) {
 		}
 	})
 }
+
+func TestAOFHasStreamCommandsThatClientsMayNotSend(t *testing.T) {
+	log := aof("XADD s 4000000000000-1 f v", "XADD s IDMP p token 4000000000000-2 f v", "XTRIM s MAXLEN = 1 LIMIT 5")
+	r := startRiffle(t, dirWith(t, "appendonly.aof", log))
+	got := run(t, r.Conn, "s", "XADD $ IDMP p token * f v;XLEN $")
+	if got[0].Text != "4000000000000-2" || got[1].Text != "1" {
+		t.Errorf("got %v", got)
+	}
+}

@@ -44,6 +44,8 @@ type effects struct {
 	failed            bool // The running command has changed something, and then failed.
 	// seen is the mark of the latest effects that the transaction may have seen.
 	seen uint64
+	// replaying means that commands come from a log, and not from clients.
+	replaying bool
 }
 
 // SetLog sends later effects to log, or nowhere if that is nil. It needs the
@@ -161,9 +163,13 @@ func (tx *Tx) TakeSeen() (mark uint64) {
 
 // SetNow stops the clock at the time of an effect, for its replay.
 func (tx *Tx) SetNow(now object.Deadline) {
-	tx.now = max(now, 1)
+	tx.now, tx.effects.replaying = max(now, 1), true
 	tx.micros = int64(tx.now) * 1000
 }
+
+// Replaying reports whether SetNow has been called. Redis logs some commands in
+// forms that it refuses from clients.
+func (tx *Tx) Replaying() bool { return tx.effects.replaying }
 
 var errBadEffect = errors.New("malformed journal entry")
 
