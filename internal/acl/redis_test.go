@@ -22,7 +22,9 @@ var (
 	calls = strings.Split(`get a,get c,set a 1,set b1 1 get,set a 1 ifeq 2,mget a b c,mset a 1 c 2,del b,exists c,copy a b,
 		rename c a,lpush a 1,lpop a,blpop a b 0,zunionstore a 2 b c,eval x 2 a b,eval_ro x 1 a,sort a store b,bitfield a get u8 0,
 		bitfield a set u8 0 1,delex a,watch c,object encoding a,select 0,select 1,config get x,config set x y,command,command count,
-		auth x,ping,publish a 1,spublish b1 1,subscribe a c,ssubscribe bb,psubscribe b*,psubscribe b1,unsubscribe zz,nope,get`, ",")
+		auth x,ping,publish a 1,spublish b1 1,subscribe a c,ssubscribe bb,psubscribe b*,psubscribe b1,unsubscribe zz,nope,get,
+		migrate h p a 0 1,set a 1 ex get,eval x -1 c,eval x 3 a c,georadius a 0 0 1 m storedist c,georadius b 0 0 1 m store a,
+		pfcount a b,pfmerge a c,xread streams a c 0 0,xreadgroup group g streams streams a >,sintercard 2 a b,hexists c f`, ",")
 )
 
 func pick(r *rand.Rand, from []string) string { return from[r.IntN(len(from))] }
@@ -63,7 +65,7 @@ func TestRandomRulesAgainstRedis(t *testing.T) {
 		compare(set...)
 		compare("ACL", "GETUSER", "ann")
 		compare("ACL", "LIST")
-		for range 6 {
+		for range 8 {
 			compare(append([]string{"ACL", "DRYRUN", "ann"}, strings.Fields(pick(r, calls))...)...)
 		}
 	}
