@@ -91,6 +91,7 @@ func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	e.followRequirePass(next)
 	e.config.Store(next)
 	e.keyspace.SetLimits(limitsOf(next))
+	e.heedEvents(next)
 	return next, nil
 }
 

@@ -18,7 +18,7 @@ var bitmapCommands = []Command{
 	{
 		Name: "SETBIT", Syntax: "key offset value",
 		Summary: "Set or clear a bit of a string, and return what it was.",
-		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Brief, Run: runSetBit,
+		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Brief, Run: runSetBit, Events: noEvent,
 	},
 	{
 		Name: "GETBIT", Syntax: "key offset",
@@ -38,13 +38,13 @@ var bitmapCommands = []Command{
 	{
 		Name: "BITOP", Syntax: "<AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE> destkey key [key ...]",
 		Summary: "Combine strings bit by bit, store the result and return its length.",
-		Arity:   -4, Keys: KeyAt(2, OW|Update).And(KeyRange(3, -1, 1, RO|Access)), Flags: Write | DenyOOM, Run: runBitOp,
+		Arity:   -4, Keys: KeyAt(2, OW|Update).And(KeyRange(3, -1, 1, RO|Access)), Flags: Write | DenyOOM, Run: runBitOp, Events: bitOpEvents,
 	},
 	{
 		Name:    "BITFIELD",
 		Syntax:  "key [<GET encoding offset|SET encoding offset value|INCRBY encoding offset increment|OVERFLOW <WRAP|SAT|FAIL>> ...]",
 		Summary: "Read, write and add to integers of any width at any bit of a string.",
-		Arity:   -2, Keys: KeyAt(1, RW|Access|Update|VariableFlags), Flags: Write | DenyOOM | Brief, Run: bitField(true),
+		Arity:   -2, Keys: KeyAt(1, RW|Access|Update|VariableFlags), Flags: Write | DenyOOM | Brief, Run: bitField(true), Events: noEvent,
 	},
 	{
 		Name: "BITFIELD_RO", Syntax: "key [GET encoding offset ...]",
@@ -77,13 +77,14 @@ func parseBitOffset(tx *keyspace.Tx, arg []byte, width int) (int, error) {
 }
 
 // editBitmap opens a string, and pads it with zeros to at least size bytes.
-func editBitmap(tx *keyspace.Tx, key []byte, size int) (*object.Object, error) {
-	o, err := tx.Patch(key)
-	if growth := size - len(o.Value()); err == nil && (growth > 0 || o.Form() != object.Patched) {
+func editBitmap(tx *keyspace.Tx, key []byte, size int) (o *object.Object, grew bool, err error) {
+	o, err = tx.Patch(key)
+	growth := size - len(o.Value())
+	if err == nil && (growth > 0 || o.Form() != object.Patched) {
 		expectByteWork(tx, growth)
 		err = patchString(o, int64(size), nil)
 	}
-	return o, err
+	return o, growth > 0, err
 }
 
 func runSetBit(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
@@ -95,12 +96,15 @@ func runSetBit(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	o, err := editBitmap(tx, args[1], at/8+1)
+	o, grew, err := editBitmap(tx, args[1], at/8+1)
 	if err != nil {
 		return err
 	}
 	was := bitmap.Bit(o.Value(), at)
-	if w.Flag(was); was == (bit == 1) {
+	if w.Flag(was); grew || was != (bit == 1) {
+		tx.Notify(o, "setbit")
+	}
+	if was == (bit == 1) {
 		return nil
 	}
 	return patchString(o, int64(at/8), []byte{o.Value()[at/8] ^ bitmap.Mask(at)})

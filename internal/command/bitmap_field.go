@@ -88,24 +88,25 @@ func bitField(mayWrite bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
 		var room [4]bitFieldStep
 		steps, size, err := parseBitFieldSteps(tx, args[2:], room[:0])
 		var o *object.Object
+		var grew bool
 		switch {
 		case err != nil:
 		case size == 0:
 			o, err = tx.Read(args[1], object.String)
 		case mayWrite:
-			o, err = editBitmap(tx, args[1], size)
+			o, grew, err = editBitmap(tx, args[1], size)
 		default:
 			err = errBitFieldReadOnly
 		}
 		w.Array(len(steps))
 		for i := 0; i < len(steps) && err == nil; i++ {
-			err = steps[i].run(o, w)
+			err = steps[i].run(tx, o, grew, w)
 		}
 		return err
 	}
 }
 
-func (s *bitFieldStep) run(o *object.Object, w *resp.Writer) error {
+func (s *bitFieldStep) run(tx *keyspace.Tx, o *object.Object, grew bool, w *resp.Writer) error {
 	reply := s.Get(o.Value())
 	var n int64
 	var fits bool
@@ -125,7 +126,12 @@ func (s *bitFieldStep) run(o *object.Object, w *resp.Writer) error {
 	}
 	w.Int64(reply)
 	var window bitmap.Window
-	if at, patch := s.Offset/8, s.Patch(o.Value(), n, &window); !bytes.HasPrefix(o.Value()[at:], patch) {
+	at, patch := s.Offset/8, s.Patch(o.Value(), n, &window)
+	differs := !bytes.HasPrefix(o.Value()[at:], patch)
+	if differs || grew {
+		tx.Notify(o, "setbit")
+	}
+	if differs {
 		return patchString(o, int64(at), patch)
 	}
 	return nil

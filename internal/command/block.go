@@ -232,6 +232,9 @@ func (wk *Worker) retry(b *blockage) bool {
 	}
 	wk.tx.Settle()
 	wk.tx.Record(b.command.root, b.args[1:])
+	b.command.narrate(wk.tx, b.args, err)
+	wk.tx.ActFor(b.session.id)
+	defer wk.tx.Broadcast() // After the reply.
 	if on := asWait(err); on != nil {
 		b.retryIn(on.retryIn)
 		return false
@@ -242,6 +245,9 @@ func (wk *Worker) retry(b *blockage) bool {
 		w.Error(err.Error())
 	}
 	b.end(w.Buf, wk.tx.Seal())
+	if t := b.session.tracker.Load(); t != nil {
+		wk.engine.rememberReads(wk.tx, t, b.command, b.args)
+	}
 	return true
 }
 

@@ -13,18 +13,18 @@ var blockingListCommands = []Command{
 	{
 		Name: "BLPOP", Syntax: "key [key ...] timeout",
 		Summary: "Take an element from the left of the first list that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Left)),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Left)), Events: event("lpop"),
 	},
 	{
 		Name: "BRPOP", Syntax: "key [key ...] timeout",
 		Summary: "Take an element from the right of the first list that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Right)),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Right)), Events: event("rpop"),
 	},
 	{
 		Name: "BLMPOP", Syntax: "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]",
 		Summary: "Like LMPOP, but wait if the lists are empty.",
 		Arity:   -5, Keys: KeysCounted(2, 1, RW|Access|Delete), Flags: Write | Blocking,
-		Run: blockingMultiPop(object.List, "left", "right", runLMPop),
+		Run: blockingMultiPop(object.List, "left", "right", runLMPop), Events: multiPopEvents(2, "left", "lpop", "rpop"),
 	},
 	{
 		Name: "BLMOVE", Syntax: "source destination LEFT|RIGHT LEFT|RIGHT timeout",
@@ -42,18 +42,18 @@ var blockingZSetCommands = []Command{
 	{
 		Name: "BZPOPMIN", Syntax: "key [key ...] timeout",
 		Summary: "Take the lowest member of the first sorted set that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(false)),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(false)), Events: event("zpopmin"),
 	},
 	{
 		Name: "BZPOPMAX", Syntax: "key [key ...] timeout",
 		Summary: "Take the highest member of the first sorted set that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(true)),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(true)), Events: event("zpopmax"),
 	},
 	{
 		Name: "BZMPOP", Syntax: "timeout numkeys key [key ...] MIN|MAX [COUNT count]",
 		Summary: "Like ZMPOP, but wait if the sorted sets are empty.",
 		Arity:   -5, Keys: KeysCounted(2, 1, RW|Access|Delete), Flags: Write | Blocking,
-		Run: blockingMultiPop(object.ZSet, "min", "max", runZMPop),
+		Run: blockingMultiPop(object.ZSet, "min", "max", runZMPop), Events: multiPopEvents(2, "min", "zpopmin", "zpopmax"),
 	},
 }
 

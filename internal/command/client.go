@@ -47,6 +47,7 @@ var clientCommands = []Command{{
 			Arity:   -3, Flags: Admin | aboutClient, Serve: serveClientKill,
 		},
 		clientUnblockCommand,
+		clientTrackingCommand, clientCachingCommand, clientGetRedirCommand, clientTrackingInfoCommand,
 	},
 }}
 
@@ -163,6 +164,8 @@ func (s *Session) describe(text *strings.Builder, now time.Time) {
 	if s.waitingIn() != nil {
 		flags += "b"
 	}
+	tracking := s.trackingMode()
+	flags += tracking.flags()
 	if s.peer.Unix {
 		flags += "U"
 	}
@@ -176,8 +179,8 @@ func (s *Session) describe(text *strings.Builder, now time.Time) {
 		s.id, s.peer.Addr, s.peer.LocalAddr, s.peer.FD, p.name, s.age(now), max(0, now.UnixMilli()-s.lastActive.Load())/1000, flags, p.db)
 	fmt.Fprintf(text, "sub=%d psub=%d ssub=%d ",
 		p.subscriptions[pubsub.Channel], p.subscriptions[pubsub.Pattern], p.subscriptions[pubsub.ShardChannel])
-	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d omem=%d cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
-		p.queued, p.watched, p.unread, s.Output(), last, s.user().Name(), protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
+	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
+		p.queued, p.watched, p.unread, s.Output(), last, s.user().Name(), tracking.redirectID(), protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
 }
 
 func (s *Session) age(now time.Time) int64 { return int64(now.Sub(s.opened) / time.Second) }

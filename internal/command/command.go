@@ -35,6 +35,9 @@ type Command struct {
 	GlobalIf func(args resp.Args) bool
 	// Categories are the ACL categories that the group and flags do not imply.
 	Categories Categories
+	// Events raises the command's keyspace notifications. Without it, each key
+	// that the command changes gets an event with the command's name.
+	Events narrator
 
 	// A command has one handler, which writes its reply or returns an error
 	// whose text is the reply; anything written before an error is taken back.

@@ -37,6 +37,7 @@ type Engine struct {
 	users    *acl.Directory
 	denials  acl.Log
 	channels pubsub.Hub[*Session]
+	tracking trackingTable
 	facts    facts
 	counters counters
 	stopping atomic.Bool
@@ -58,6 +59,9 @@ func NewEngine(options Options) (*Engine, error) {
 	}
 	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock())}
 	e.config.Store(cfg)
+	e.tracking.engine = e
+	ks.SetObservers(e.newNotifier)
+	e.heedEvents(cfg)
 	e.users = acl.NewDirectory(e.ruleParser(cfg).DefaultUser(cfg.RequirePass))
 	if err := e.loadUsers(); err != nil {
 		ks.Close()
@@ -86,6 +90,7 @@ func (e *Engine) Tick() {
 	now := e.options.Clock()
 	e.counters.sample(now, e.keyspace.Used())
 	e.serveNeglected()
+	e.tracking.shrink()
 	if timeout := e.Config().Timeout; timeout > 0 {
 		e.clients.dropIdle(now.Add(-timeout))
 	}

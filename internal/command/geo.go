@@ -26,7 +26,7 @@ var geoCommands = []Command{
 	{
 		Name: "GEOADD", Syntax: "key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]",
 		Summary: "Add places to a sorted set, or move them.",
-		Arity:   -5, Keys: KeyAt(1, RW|Update), Member: 4, Flags: Write | DenyOOM | Brief, Run: runGeoAdd,
+		Arity:   -5, Keys: KeyAt(1, RW|Update), Member: 4, Flags: Write | DenyOOM | Brief, Run: runGeoAdd, Events: noEvent,
 	},
 	{
 		Name: "GEOPOS", Syntax: "key [member [member ...]]",
@@ -57,6 +57,7 @@ var geoCommands = []Command{
 		Name: "GEORADIUS", Syntax: "key longitude latitude" + geoRadiusSyntax + geoStoreSyntax,
 		Summary: "Return or store the places around a point. GEOSEARCH does more.",
 		Arity:   -6, Keys: geoRadiusKeys(6), Flags: Write | DenyOOM, Run: geoForm{center: geoByPoint, stores: true}.run,
+		Events: event("georadiusstore"),
 	},
 	{
 		Name: "GEORADIUS_RO", Syntax: "key longitude latitude" + geoRadiusSyntax,
@@ -67,6 +68,7 @@ var geoCommands = []Command{
 		Name: "GEORADIUSBYMEMBER", Syntax: "key member" + geoRadiusSyntax + geoStoreSyntax,
 		Summary: "Return or store the places around another. GEOSEARCH does more.",
 		Arity:   -5, Keys: geoRadiusKeys(5), Flags: Write | DenyOOM, Run: geoForm{center: geoByMember, stores: true}.run,
+		Events: event("georadiusstore"),
 	},
 	{
 		Name: "GEORADIUSBYMEMBER_RO", Syntax: "key member" + geoRadiusSyntax,

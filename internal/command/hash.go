@@ -17,17 +17,17 @@ var hashCommands = []Command{
 	{
 		Name: "HSET", Syntax: "key field value [field value ...]",
 		Summary: "Set fields of a hash, and count the new ones.",
-		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHSet,
+		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHSet, Events: fieldEvent("hset"),
 	},
 	{
 		Name: "HMSET", Syntax: "key field value [field value ...]",
 		Summary: "Set fields of a hash.",
-		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHMSet,
+		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHMSet, Events: fieldEvent("hset"),
 	},
 	{
 		Name: "HSETNX", Syntax: "key field value",
 		Summary: "Set a field unless it exists.",
-		Arity:   4, Keys: KeyAt(1, RW|Insert), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHSetNX,
+		Arity:   4, Keys: KeyAt(1, RW|Insert), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHSetNX, Events: fieldEvent("hset"),
 	},
 	{
 		Name: "HGET", Syntax: "key field",
@@ -82,12 +82,13 @@ var hashCommands = []Command{
 	{
 		Name: "HINCRBY", Syntax: "key field increment",
 		Summary: "Add an integer to a field.",
-		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHIncrBy,
+		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHIncrBy, Events: fieldEvent("hincrby"),
 	},
 	{
 		Name: "HINCRBYFLOAT", Syntax: "key field increment",
 		Summary: "Add a decimal number to a field.",
 		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHIncrByFloat,
+		Events: fieldEvent("hincrbyfloat"),
 	},
 	{
 		Name: "HRANDFIELD", Syntax: "key [count [WITHVALUES]]",
@@ -196,8 +197,9 @@ func runHDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	before := h.Len()
-	h.FindEach(args[2:], 1, func(_ int, at dict.Spot) {
+	h.FindEach(args[2:], 1, func(i int, at dict.Spot) {
 		if at.Entry != 0 {
+			tx.Notify(h.Object, "hdel", args[2+i])
 			h.Delete(at)
 		}
 	})
@@ -230,8 +232,9 @@ func runHGetDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		return errFieldsMismatch
 	}
 	w.Array(count)
-	h.FindEach(args[4:], 1, func(_ int, at dict.Spot) {
+	h.FindEach(args[4:], 1, func(i int, at dict.Spot) {
 		if writeFieldValue(w, at.Entry); at.Entry != 0 {
+			tx.Notify(h.Object, "hdel", args[4+i])
 			h.Delete(at)
 		}
 	})

@@ -22,6 +22,7 @@ var hyperLogLogCommands = []Command{
 		Name: "PFMERGE", Syntax: "destkey [sourcekey [sourcekey ...]]",
 		Summary: "Add to a HyperLogLog all that others have seen.",
 		Arity:   -2, Keys: KeyAt(1, RW|Access|Insert).And(KeyRange(2, -1, 1, RO|Access)), Flags: Write | DenyOOM, Run: runPFMerge,
+		Events: event("pfadd"),
 	},
 }
 

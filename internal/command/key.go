@@ -45,21 +45,23 @@ var keyCommands = []Command{
 		Name: "RENAME", Syntax: "key newkey",
 		Summary: "Rename a key, replacing any that has the new name.",
 		Arity:   3, Keys: KeyAt(1, RW|Access|Delete).And(KeyAt(2, OW|Update)), Flags: Write, Run: runRename,
+		Events: arrivalEvents("rename_from", "rename_to"),
 	},
 	{
 		Name: "RENAMENX", Syntax: "key newkey",
 		Summary: "Rename a key unless the new name is taken.",
 		Arity:   3, Keys: KeyAt(1, RW|Access|Delete).And(KeyAt(2, OW|Insert)), Flags: Write | Fast, Run: runRenameNX,
+		Events: arrivalEvents("rename_from", "rename_to"),
 	},
 	{
 		Name: "MOVE", Syntax: "key db",
 		Summary: "Move a key to another database, unless it exists there.",
-		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | Fast, Run: runMove,
+		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | Fast, Run: runMove, Events: arrivalEvents("move_from", "move_to"),
 	},
 	{
 		Name: "COPY", Syntax: "source destination [DB destination-db] [REPLACE]",
 		Summary: "Copy a key's value and expiry to another key.",
-		Arity:   -3, Keys: KeyAt(1, RO|Access).And(KeyAt(2, OW|Update)), Flags: Write | DenyOOM, Run: runCopy,
+		Arity:   -3, Keys: KeyAt(1, RO|Access).And(KeyAt(2, OW|Update)), Flags: Write | DenyOOM, Run: runCopy, Events: arrivalEvents("", "copy_to"),
 	},
 	objectCommand,
 }

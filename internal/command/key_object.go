@@ -39,7 +39,7 @@ func objectSubcommand(name, summary string, reply func(*keyspace.Tx, object.Reco
 	return Command{
 		Name: name, Syntax: "key", Summary: summary, Arity: 3, Keys: KeyAt(2, RO), Flags: ReadOnly | Brief,
 		Run: func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-			if r := tx.Inspect(args[2]); r.Exists() {
+			if r := tx.InspectQuietly(args[2]); r.Exists() {
 				return reply(tx, r, w)
 			}
 			w.Null()

@@ -23,12 +23,12 @@ var listCommands = []Command{
 	{
 		Name: "LPUSHX", Syntax: "key element [element ...]",
 		Summary: "Like LPUSH, but only if the list exists.",
-		Arity:   -3, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM | Fast, Run: runLPushX,
+		Arity:   -3, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM | Fast, Run: runLPushX, Events: event("lpush"),
 	},
 	{
 		Name: "RPUSHX", Syntax: "key element [element ...]",
 		Summary: "Like RPUSH, but only if the list exists.",
-		Arity:   -3, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM | Fast, Run: runRPushX,
+		Arity:   -3, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM | Fast, Run: runRPushX, Events: event("rpush"),
 	},
 	{
 		Name: "LPOP", Syntax: "key [count]",
@@ -43,7 +43,7 @@ var listCommands = []Command{
 	{
 		Name: "LMPOP", Syntax: "numkeys key [key ...] LEFT|RIGHT [COUNT count]",
 		Summary: "Take elements from the first of several lists that has any.",
-		Arity:   -4, Keys: KeysCounted(1, 1, RW|Access|Delete), Flags: Write, Run: runLMPop,
+		Arity:   -4, Keys: KeysCounted(1, 1, RW|Access|Delete), Flags: Write, Run: runLMPop, Events: multiPopEvents(1, "left", "lpop", "rpop"),
 	},
 	{
 		Name: "LMOVE", Syntax: "source destination LEFT|RIGHT LEFT|RIGHT",
@@ -83,7 +83,7 @@ var listCommands = []Command{
 	{
 		Name: "LINSERT", Syntax: "key BEFORE|AFTER pivot element",
 		Summary: "Add an element beside the first that equals the pivot.",
-		Arity:   5, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM, Run: runLInsert,
+		Arity:   5, Keys: KeyAt(1, RW|Insert), Flags: Write | DenyOOM, Run: runLInsert, Events: noEvent,
 	},
 	{
 		Name: "LREM", Syntax: "key count element",
@@ -307,6 +307,8 @@ func moveElement(tx *keyspace.Tx, args resp.Args, w *resp.Writer, from, to list.
 		destination.Receive(to, text)
 		source.Drop(from, 1)
 	}
+	tx.Notify(destination.Object, either(to == list.Left, "lpush", "rpush"))
+	tx.Notify(source.Object, either(from == list.Left, "lpop", "rpop"))
 	return nil
 }
 
@@ -396,7 +398,10 @@ func runLInsert(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	switch {
 	case err != nil:
 		return err
-	case !l.Exists() || l.Insert(args[3], side, args[4]):
+	case !l.Exists():
+		w.Int(0)
+	case l.Insert(args[3], side, args[4]):
+		tx.Notify(l.Object, "linsert")
 		w.Int(l.Len())
 	default:
 		w.Int(-1)

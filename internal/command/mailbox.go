@@ -141,10 +141,12 @@ func (s *Session) collect(w *resp.Writer) {
 // clients, or has found mail for its own. Its shards are still locked.
 func (s *Session) deliver(w *resp.Writer) {
 	wk := s.worker
+	s.tx.Broadcast()
 	if len(wk.publisher.outbox) > 0 {
 		wk.publisher.flush(max(s.awaited, s.tx.Seal()))
 	}
 	wk.serveBlocked()
+	s.tx.ActFor(s.id)
 	if s.HasMail() {
 		s.collect(w)
 	}

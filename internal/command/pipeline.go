@@ -35,6 +35,7 @@ var (
 func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (consumed int, early bool) {
 	s.worker, s.tx, wk.session = wk, wk.tx, s
 	s.tx.Select(s.db)
+	s.tx.ActFor(s.id)
 	s.closing = s.closing || s.killed.Load()
 	if s.HasMail() && w.Len() <= limit {
 		s.collect(w)
@@ -153,7 +154,7 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 	if err := s.run(c, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)
 	}
-	if s.tx.HasReady() || s.HasMail() || len(s.worker.publisher.outbox) > 0 {
+	if s.tx.HasReady() || s.tx.HasEvents() || s.HasMail() || len(s.worker.publisher.outbox) > 0 {
 		s.deliver(w)
 	}
 	s.tx.Unlock()
@@ -218,6 +219,12 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 		s.tx.NoteFailure()
 	}
 	s.tx.Record(c.root, args[1:])
+	if s.tx.HasEvents() {
+		c.narrate(s.tx, args, err)
+	}
+	if t := s.tracker.Load(); t != nil {
+		s.track(t, c, args)
+	}
 	s.commands++
 	s.worker.tally[commands]++
 	if err != nil {
@@ -277,6 +284,7 @@ func (s *Session) refuse(r *request, w *resp.Writer, err error) {
 	case s.multi.open:
 		s.multi.spoiled = true
 	}
+	s.endException()
 	s.fail(w, err)
 }
 

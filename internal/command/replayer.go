@@ -28,6 +28,7 @@ func (e *Engine) NewReplayer() *Replayer {
 	cfg := *e.Config()
 	cfg.MaxMemory = 0
 	wk := e.NewWorker(func() {})
+	wk.tx.Mute()
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
 	s.account.Store(acl.NewSuperuser())
 	wk.session = s

@@ -57,6 +57,7 @@ type Session struct {
 	mail       mailbox
 	blocked    atomic.Pointer[blockage]
 	subscribed atomic.Bool
+	tracker    atomic.Pointer[tracker] // Nil until tracking is first turned on.
 	killed     atomic.Bool
 	lastActive atomic.Int64 // In Unix milliseconds.
 	shownMu    sync.Mutex
@@ -114,6 +115,7 @@ func (e *Engine) NewSession(peer Peer) (*Session, error) {
 // Close ends the session.
 func (s *Session) Close() {
 	s.stopDelivery()
+	s.stopTracking()
 	s.engine.keyspace.Unwatch(&s.watch)
 	s.engine.clients.remove(s)
 }

@@ -24,7 +24,7 @@ var setCommands = []Command{
 	{
 		Name: "SMOVE", Syntax: "source destination member",
 		Summary: "Move a member from one set to another.",
-		Arity:   4, Keys: moveKeys, Member: 3, Flags: Write | Fast, Run: runSMove,
+		Arity:   4, Keys: moveKeys, Member: 3, Flags: Write | Fast, Run: runSMove, Events: sMoveEvents,
 	},
 	{
 		Name: "SCARD", Syntax: "key",

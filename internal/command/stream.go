@@ -37,7 +37,7 @@ var streamEntryCommands = []Command{
 	{
 		Name: "XDELEX", Syntax: "key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]",
 		Summary: "Delete entries with regard to the groups that read them, and say what became of each.",
-		Arity:   -5, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXDelEx,
+		Arity:   -5, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXDelEx, Events: noEvent,
 	},
 	{
 		Name: "XSETID", Syntax: "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
@@ -222,6 +222,7 @@ func runXDelEx(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		case !s.Release(id, policy):
 			return fateSpared
 		case s.Delete(id):
+			tx.Notify(s.Object, "xdel")
 			return fateDeleted
 		}
 		return fateMissing
@@ -264,6 +265,7 @@ func runXSetID(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		deleted = state.MaxDeleted
 	}
 	s.SetCounters(last, deleted, added)
+	tx.Notify(s.Object, "xsetid")
 	w.OK()
 	return nil
 }

@@ -240,8 +240,9 @@ func runXAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	} else if s.HasReceipts() {
 		s.ExpireReceipts(int64(tx.Now()))
 	}
-	if a.trim.wanted {
-		a.trim.apply(tx, s)
+	if a.trim.wanted && a.trim.apply(tx, s) > 0 {
+		tx.Notify(s.Object, "xadd")
+		tx.Notify(s.Object, "xtrim")
 	}
 	return nil
 }

@@ -16,12 +16,12 @@ var streamClaimCommands = []Command{
 		Syntax: "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] " +
 			"[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
 		Summary: "Hand the given pending entries to a consumer, if they have waited long enough.",
-		Arity:   -6, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXClaim,
+		Arity:   -6, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXClaim, Events: noEvent,
 	},
 	{
 		Name: "XAUTOCLAIM", Syntax: "key group consumer min-idle-time start [COUNT count] [JUSTID]",
 		Summary: "Hand a consumer the next pending entries that have waited long enough.",
-		Arity:   -6, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXAutoClaim,
+		Arity:   -6, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXAutoClaim, Events: noEvent,
 	},
 }
 
@@ -106,7 +106,7 @@ func (c *claim) take(args resp.Args) (n int, err error) {
 
 func runXClaim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 	c := newClaim(tx)
-	if c.group, err = openGroup(args, tx.EditStream); err != nil {
+	if c.group, err = openGroup(args, tx.EditGroups); err != nil {
 		return err
 	}
 	if c.minIdle, err = parseIntOr(args[4], errClaimMinIdle); err != nil {
@@ -122,7 +122,7 @@ func runXClaim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 	if p := c.group.Progress(); p.Last.Less(c.lastID) {
 		c.group.SetProgress(stream.Progress{Last: c.lastID, Read: p.Read})
 	}
-	c.consumer, _ = c.group.Visit(args[3], c.now)
+	c.consumer = visit(tx, c.group, args[3])
 	mark, n := w.Len(), 0
 	for _, id := range ids {
 		if claimed, _ := c.try(w, id); claimed {
@@ -155,13 +155,13 @@ func runXAutoClaim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) 
 	if err != nil {
 		return err
 	}
-	if c.group, err = openGroup(args, tx.EditStream); err != nil {
+	if c.group, err = openGroup(args, tx.EditGroups); err != nil {
 		return err
 	}
 	if min(count, c.group.PendingCount()) > longStreamWork {
 		tx.Yield()
 	}
-	c.consumer, _ = c.group.Visit(args[3], c.now)
+	c.consumer = visit(tx, c.group, args[3])
 	c.sweep(w, from, count)
 	return nil
 }

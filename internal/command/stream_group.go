@@ -118,6 +118,7 @@ func runXGroupCreate(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	}
 	s.Create()
 	s.AddGroup(args[3], o.progress(s, last))
+	tx.Notify(s.Object, "xgroup-create")
 	w.OK()
 	return nil
 }
@@ -140,6 +141,7 @@ func runXGroupSetID(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	g.SetProgress(o.progress(g.Stream(), last))
+	tx.Notify(g.Stream().Object, "xgroup-setid")
 	w.OK()
 	return nil
 }
@@ -151,6 +153,7 @@ func runXGroupDestroy(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			tx.Yield()
 		}
 		g.Destroy()
+		tx.Notify(g.Stream().Object, "xgroup-destroy")
 		tx.Wake(args[2]) // Its blocked readers must be told.
 	}
 	return err
@@ -163,9 +166,18 @@ func runXGroupCreateConsumer(tx *keyspace.Tx, args resp.Args, w *resp.Writer) er
 	}
 	isNew := !g.Consumer(args[4]).Exists()
 	if w.Flag(isNew); isNew {
-		g.Visit(args[4], int64(tx.Now()))
+		visit(tx, g, args[4])
 	}
 	return nil
+}
+
+// visit returns a consumer that has just been seen, and may be new.
+func visit(tx *keyspace.Tx, g stream.Group, name []byte) stream.Consumer {
+	c, created := g.Visit(name, int64(tx.Now()))
+	if created {
+		tx.Notify(g.Stream().Object, "xgroup-createconsumer")
+	}
+	return c
 }
 
 func runXGroupDelConsumer(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
@@ -179,6 +191,7 @@ func runXGroupDelConsumer(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error
 			tx.Yield()
 		}
 		g.Dismiss(c)
+		tx.Notify(g.Stream().Object, "xgroup-delconsumer")
 	}
 	w.Int(held)
 	return nil

@@ -19,17 +19,17 @@ var streamPendingCommands = []Command{
 	},
 	{
 		Name: "XACK", Syntax: "key group id [id ...]", Summary: "Acknowledge entries, and count those that were pending.",
-		Arity: -4, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXAck,
+		Arity: -4, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXAck, Events: noEvent,
 	},
 	{
 		Name: "XACKDEL", Syntax: "key group [KEEPREF|DELREF|ACKED] IDS numids id [id ...]",
 		Summary: "Acknowledge entries and delete them, and say what became of each.",
-		Arity:   -6, Keys: KeyAt(1, RW|Update|Delete), Flags: Write | Fast, Run: runXAckDel,
+		Arity:   -6, Keys: KeyAt(1, RW|Update|Delete), Flags: Write | Fast, Run: runXAckDel, Events: noEvent,
 	},
 	{
 		Name: "XNACK", Syntax: "key group SILENT|FAIL|FATAL IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
 		Summary: "Give pending entries back to their group, for any consumer to claim at once.",
-		Arity:   -7, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXNack,
+		Arity:   -7, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXNack, Events: noEvent,
 	},
 }
 
@@ -56,7 +56,7 @@ func openGroup(args resp.Args, open func([]byte) (stream.Stream, error)) (stream
 }
 
 func runXAck(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	s, err := tx.EditStream(args[1])
+	s, err := tx.EditGroups(args[1])
 	if g := s.Group(args[2]); g.Exists() {
 		return countIDs(w, args[3:], g.Acknowledge)
 	}
@@ -65,7 +65,7 @@ func runXAck(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func runXAckDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	s, err := tx.EditStream(args[1])
+	s, err := tx.EditGroups(args[1])
 	if err != nil {
 		return err
 	}
@@ -82,6 +82,7 @@ func runXAckDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			return fateSpared
 		}
 		s.Delete(id)
+		tx.Notify(s.Object, "xdel")
 		return fateDeleted
 	})
 }

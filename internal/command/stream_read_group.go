@@ -46,7 +46,7 @@ func runXReadGroup(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func (r *streamRead) open(key, id []byte) (read groupRead, err error) {
-	if read.stream, err = r.tx.EditStream(key); err != nil {
+	if read.stream, err = r.tx.EditGroups(key); err != nil {
 		return read, err
 	}
 	read.key, read.group, read.after = key, read.stream.Group(r.group), stream.MaxID
@@ -64,7 +64,7 @@ func (r *streamRead) open(key, id []byte) (read groupRead, err error) {
 
 func (r *streamRead) serve(read *groupRead, now int64) {
 	s, g := read.stream, read.group
-	c, _ := g.Visit(r.consumer, now)
+	c := visit(r.tx, g, r.consumer)
 	from, isHistory := read.after.Next()
 	if !isHistory && !s.HasAfter(g.Progress().Last) && (!r.claims || r.claimableIn(g, now) > 0) {
 		return

@@ -18,11 +18,11 @@ var streamReceiptCommands = []Command{
 	{
 		Name: "XCFGSET", Syntax: "key [IDMP-DURATION seconds] [IDMP-MAXSIZE size]",
 		Summary: "Set for how long, and for how many messages of each producer, XADD IDMP notices repeats.",
-		Arity:   -2, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXCfgSet,
+		Arity:   -2, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXCfgSet, Events: noEvent,
 	},
 	{
 		Name: "XIDMPRECORD", Syntax: "key pid iid id", Summary: "Treat an entry as if XADD IDMP had added it.",
-		Arity: 5, Keys: KeyAt(1, RW|Update), Flags: Write | DenyOOM | Fast, Run: runXIdmpRecord,
+		Arity: 5, Keys: KeyAt(1, RW|Update), Flags: Write | DenyOOM | Fast, Run: runXIdmpRecord, Events: noEvent,
 	},
 }
 

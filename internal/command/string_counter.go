@@ -15,12 +15,12 @@ var counterCommands = []Command{
 	{
 		Name: "INCR", Syntax: "key",
 		Summary: "Add one to an integer.",
-		Arity:   2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncr,
+		Arity:   2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncr, Events: event("incrby"),
 	},
 	{
 		Name: "DECR", Syntax: "key",
 		Summary: "Subtract one from an integer.",
-		Arity:   2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runDecr,
+		Arity:   2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runDecr, Events: event("incrby"),
 	},
 	{
 		Name: "INCRBY", Syntax: "key increment",
@@ -30,7 +30,7 @@ var counterCommands = []Command{
 	{
 		Name: "DECRBY", Syntax: "key decrement",
 		Summary: "Subtract from an integer.",
-		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runDecrBy,
+		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runDecrBy, Events: event("incrby"),
 	},
 	{
 		Name: "INCRBYFLOAT", Syntax: "key increment",
@@ -41,7 +41,7 @@ var counterCommands = []Command{
 		Name:    "INCREX",
 		Syntax:  "key [BYFLOAT increment|BYINT increment] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [" + expirySyntax + "|PERSIST] [ENX]",
 		Summary: "Add to a number within bounds and change when it expires; return the result and the amount added.",
-		Arity:   -2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncrEx,
+		Arity:   -2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncrEx, Events: incrExEvents,
 	},
 }
 

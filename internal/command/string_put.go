@@ -13,42 +13,42 @@ var putCommands = []Command{
 	{
 		Name: "SET", Syntax: "key value [NX|XX|" + comparisonSyntax + "] [GET] [" + expirySyntax + "|KEEPTTL]",
 		Summary: "Make a key hold a string, whatever it held before.",
-		Arity:   -3, Keys: KeyAt(1, RW|Access|Update|VariableFlags), Flags: Write | DenyOOM | Brief, Run: runSet,
+		Arity:   -3, Keys: KeyAt(1, RW|Access|Update|VariableFlags), Flags: Write | DenyOOM | Brief, Run: runSet, Events: setEvents,
 	},
 	{
 		Name: "SETNX", Syntax: "key value",
 		Summary: "Set a string unless its key exists.",
-		Arity:   3, Keys: KeyAt(1, OW|Insert), Flags: Write | DenyOOM | Fast, Run: runMSetNX,
+		Arity:   3, Keys: KeyAt(1, OW|Insert), Flags: Write | DenyOOM | Fast, Run: runMSetNX, Events: event("set"),
 	},
 	{
 		Name: "SETEX", Syntax: "key seconds value",
 		Summary: "Set a string that expires after some seconds.",
-		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(secondsFromNow, "setex"),
+		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(secondsFromNow, "setex"), Events: setEvents,
 	},
 	{
 		Name: "PSETEX", Syntax: "key milliseconds value",
 		Summary: "Set a string that expires after some milliseconds.",
-		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(millisFromNow, "psetex"),
+		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(millisFromNow, "psetex"), Events: setEvents,
 	},
 	{
 		Name: "GETSET", Syntax: "key value",
 		Summary: "Set a string, and return the one that it replaces.",
-		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runGetSet,
+		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runGetSet, Events: event("set"),
 	},
 	{
 		Name: "MSET", Syntax: "key value [key value ...]",
 		Summary: "Set several strings at once.",
-		Arity:   -3, Keys: KeyRange(1, -1, 2, OW|Update), Flags: Write | DenyOOM | Brief, Run: runMSet,
+		Arity:   -3, Keys: KeyRange(1, -1, 2, OW|Update), Flags: Write | DenyOOM | Brief, Run: runMSet, Events: event("set"),
 	},
 	{
 		Name: "MSETNX", Syntax: "key value [key value ...]",
 		Summary: "Set several strings at once, unless any of their keys exists.",
-		Arity:   -3, Keys: KeyRange(1, -1, 2, OW|Insert), Flags: Write | DenyOOM | Brief, Run: runMSetNX,
+		Arity:   -3, Keys: KeyRange(1, -1, 2, OW|Insert), Flags: Write | DenyOOM | Brief, Run: runMSetNX, Events: event("set"),
 	},
 	{
 		Name: "MSETEX", Syntax: "numkeys key value [key value ...] [NX|XX] [" + expirySyntax + "|KEEPTTL]",
 		Summary: "Set several strings at once, with one condition and one expiry for all.",
-		Arity:   -4, Keys: KeysCounted(1, 2, OW|Update), Flags: Write | DenyOOM | Brief, Run: runMSetEx,
+		Arity:   -4, Keys: KeysCounted(1, 2, OW|Update), Flags: Write | DenyOOM | Brief, Run: runMSetEx, Events: mSetExEvents,
 	},
 }
 

@@ -73,6 +73,9 @@ func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
 func declare(c Command, group *Group, prefix string) *Command {
 	c.group, c.fullName = group, prefix+strings.ToLower(c.Name)
 	c.Categories |= group.Categories
+	if c.Events == nil {
+		c.Events = usualEvents(&c)
+	}
 	if c.root == nil {
 		c.root = []byte(c.Name)
 	}

@@ -14,12 +14,12 @@ var zsetCommands = []Command{
 	{
 		Name: "ZADD", Syntax: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]",
 		Summary: "Add members to a sorted set, or change their scores.",
-		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 3, Flags: Write | DenyOOM | Fast, Run: zAdd(0),
+		Arity:   -4, Keys: KeyAt(1, RW|Update), Member: 3, Flags: Write | DenyOOM | Fast, Run: zAdd(0), Events: noEvent,
 	},
 	{
 		Name: "ZINCRBY", Syntax: "key increment member",
 		Summary: "Add a number to a member's score.",
-		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 3, Flags: Write | DenyOOM | Fast, Run: zAdd(zAddIncr),
+		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 3, Flags: Write | DenyOOM | Fast, Run: zAdd(zAddIncr), Events: noEvent,
 	},
 	{
 		Name: "ZREM", Syntax: "key member [member ...]",
@@ -69,7 +69,7 @@ var zsetCommands = []Command{
 	{
 		Name: "ZMPOP", Syntax: "numkeys key [key ...] MIN|MAX [COUNT count]",
 		Summary: "Remove and return members from one end of the first sorted set that has any.",
-		Arity:   -4, Keys: KeysCounted(1, 1, RW|Access|Delete), Flags: Write, Run: runZMPop,
+		Arity:   -4, Keys: KeysCounted(1, 1, RW|Access|Delete), Flags: Write, Run: runZMPop, Events: multiPopEvents(1, "min", "zpopmin", "zpopmax"),
 	},
 	{
 		Name: "ZRANGE", Syntax: "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",

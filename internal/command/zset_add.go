@@ -97,18 +97,20 @@ func (o zAddOptions) add(tx *keyspace.Tx, key []byte, scores []float64, members 
 		z.Reserve(len(scores))
 	}
 	if o.has(zAddIncr) {
-		return o.increment(z, members[0], scores[0], w)
+		return o.increment(tx, z, members[0], scores[0], w)
 	}
 	expectZWork(tx, len(scores))
-	count := 0
+	count, changed := 0, false
 	z.Dict().FindEach(members, stride, func(i int, at dict.Spot) {
 		if score := scores[i/stride]; o.allow(at, score) && z.Put(at, members[i], score) {
-			if at.Entry == 0 || o.has(zAddCH) {
+			if changed = true; at.Entry == 0 || o.has(zAddCH) {
 				count++
 			}
 		}
 	})
-	w.Int(count)
+	if w.Int(count); changed {
+		tx.Notify(z.Dict().Object, "zadd")
+	}
 	return nil
 }
 
@@ -125,7 +127,7 @@ func (o zAddOptions) allow(at dict.Spot, score float64) bool {
 	return !o.has(zAddNX)
 }
 
-func (o zAddOptions) increment(z zset.ZSet, member []byte, step float64, w *resp.Writer) error {
+func (o zAddOptions) increment(tx *keyspace.Tx, z zset.ZSet, member []byte, step float64, w *resp.Writer) error {
 	at, score := z.Dict().Find(member), step
 	if at.Entry != 0 && !o.has(zAddNX) {
 		score += zset.Score(at.Entry)
@@ -134,7 +136,9 @@ func (o zAddOptions) increment(z zset.ZSet, member []byte, step float64, w *resp
 	case math.IsNaN(score):
 		return errScoreNaN
 	case o.allow(at, score):
-		z.Put(at, member, score)
+		if z.Put(at, member, score) {
+			tx.Notify(z.Dict().Object, "zincr")
+		}
 		w.Double(score)
 	default:
 		w.Null()

@@ -73,6 +73,9 @@ type Config struct {
 	MaxMemory              int64 // 0 is no limit.
 	BusyReplyThreshold     time.Duration
 
+	NotifyKeyspaceEvents string // Letters that choose events and channels.
+	TrackingTableMaxKeys int64  // 0 is no limit.
+
 	HashMaxListpackEntries int
 	HashMaxListpackValue   int
 	SetMaxIntsetEntries    int
@@ -176,7 +179,7 @@ func (c *Config) Get(patterns ...string) []Setting {
 	add := func(name string, s *setting) {
 		if key := strings.ToLower(name); !seen[key] {
 			seen[key] = true
-			found = append(found, Setting{name, c.value(s)})
+			found = append(found, Setting{name, s.shown(c.value(s))})
 		}
 	}
 	for _, pattern := range patterns {

@@ -123,11 +123,20 @@ func percentiles(value string) (string, error) {
 	return strings.Join(words, " "), nil
 }
 
+// hiddenByA are classes of event that are not part of A, yet Redis does not show them beside it.
+const hiddenByA = "noc"
+
+func shownEventClasses(letters string) string {
+	if rest, all := strings.CutPrefix(letters, "A"); all {
+		return "A" + strings.TrimLeft(rest, hiddenByA)
+	}
+	return letters
+}
+
 // eventClasses takes the letters of notify-keyspace-events.
 func eventClasses(value string) (string, error) {
 	const (
 		dataClasses = "g$lshzxetda" // What A stands for.
-		hiddenByA   = "noc"         // Not part of A, yet Redis leaves them out beside it.
 		others      = "KEmSTIV"
 	)
 	if strings.Trim(value, "A"+dataClasses+hiddenByA+others) != "" {
@@ -142,7 +151,7 @@ func eventClasses(value string) (string, error) {
 		}, letters)
 	}
 	if given("A") != "" || given(dataClasses) == dataClasses {
-		return "A" + given(others), nil
+		return "A" + given(hiddenByA+others), nil
 	}
 	return given(dataClasses + hiddenByA + others), nil
 }

@@ -25,6 +25,7 @@ type setting struct {
 
 	field   func(*Config) any                  // Where an honoured setting goes.
 	merge   func(current, value string) string // For a value that builds on the current one.
+	show    func(string) string                // For a value of which CONFIG GET shows only part.
 	refused string                             // Why only the default will do.
 	instead string                             // What Riffle does, for the notice.
 }
@@ -57,6 +58,18 @@ func (s *setting) in(field func(*Config) any) *setting {
 func (s *setting) mergedBy(merge func(current, value string) string) *setting {
 	s.merge = merge
 	return s
+}
+
+func (s *setting) shownAs(show func(string) string) *setting {
+	s.show = show
+	return s
+}
+
+func (s *setting) shown(value string) string {
+	if s.show == nil {
+		return value
+	}
+	return s.show(value)
 }
 
 func (s *setting) inValkey(name string) *setting {

@@ -73,6 +73,9 @@ var generalSettings = []*setting{
 	declare("stream-idmp-maxsize", integer(1, 10000), "100").in(func(c *Config) any { return &c.StreamIdmpMaxsize }),
 	declare("stream-node-max-bytes", size, "4096").in(func(c *Config) any { return &c.StreamNodeMaxBytes }),
 	declare("stream-node-max-entries", natural64, "100").in(func(c *Config) any { return &c.StreamNodeMaxEntries }),
+	declare("notify-keyspace-events", eventClasses, "").shownAs(shownEventClasses).
+		in(func(c *Config) any { return &c.NotifyKeyspaceEvents }),
+	declare("tracking-table-max-keys", natural64, "1000000").in(func(c *Config) any { return &c.TrackingTableMaxKeys }),
 	declare("scan-exact-count", yesNo, "no").in(func(c *Config) any { return &c.ScanExactCount }),
 	declare("appendonly", yesNo, "yes").in(func(c *Config) any { return &c.AppendOnly }),
 	declare("appendfsync", oneOf("everysec always no"), "everysec").
@@ -221,7 +224,6 @@ var generalSettings = []*setting{
 	declare("latency-monitor-threshold", natural64, "0"),
 	declare("latency-tracking", yesNo, "yes"),
 	declare("latency-tracking-info-percentiles", percentiles, "50 99 99.9", list),
-	declare("notify-keyspace-events", eventClasses, ""),
 	declare("slowlog-entry-max-argc", integer(2, maxInt32), "32"),
 	declare("slowlog-entry-max-string-len", positive64, "128"),
 	declare("slowlog-log-slower-than", threshold, "10000").inValkey("commandlog-execution-slower-than"),
@@ -230,7 +232,6 @@ var generalSettings = []*setting{
 	declare("syslog-facility", oneOf("user local0 local1 local2 local3 local4 local5 local6 local7"), "local0", immutable),
 	declare("syslog-ident", text, "redis", immutable),
 	declare("tcp-backlog", natural32, "511", immutable),
-	declare("tracking-table-max-keys", natural64, "1000000"),
 	declare("watchdog-period", natural32, "0", hidden),
 
 	// The process and its connections.

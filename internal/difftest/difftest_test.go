@@ -38,6 +38,9 @@ func TestAgainstRedis(t *testing.T) {
 
 func (s servers) testSeed(t *testing.T, f *family, seed uint64) {
 	steps, protocol := script(f, seed), strconv.FormatUint(2+seed%2, 10)
+	if seed%4 < 2 {
+		s.events = comparedEvents
+	}
 	defer func() {
 		if t.Failed() { // Also if a server hangs, or sends half a reply.
 			t.Logf("that was seed %d, in RESP%s", seed, protocol)

@@ -1,6 +1,7 @@
 package difftest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +15,10 @@ import (
 const databases = 3
 
 // servers are the addresses of a Riffle and a Redis with the same settings.
-type servers struct{ riffle, redis string }
+type servers struct {
+	riffle, redis string
+	events        string // The notifications to compare, if any.
+}
 
 func startServers(t *testing.T, args ...string) servers {
 	args = append([]string{"--databases", strconv.Itoa(databases), "--proto-max-bulk-len", "1mb"}, args...)
@@ -32,6 +36,7 @@ type client struct {
 	riffle, redis *redistest.Conn
 	inMulti       bool       // Stays set after an EXEC that fails.
 	queued        [][]string // Since MULTI.
+	erred         bool       // Redis has sent an error since events were last compared.
 }
 
 func (s servers) dial(t *testing.T, protocol string) *client {
@@ -48,22 +53,26 @@ func (c *client) close() {
 func (c *client) send(args ...string) (got, want reply) {
 	c.redis.Send(args...)
 	got = c.riffle.Do(args...)
-	return got, c.redis.Receive()
+	want = c.redis.Receive()
+	c.erred = c.erred || want.IsError() || slices.ContainsFunc(want.Items, reply.IsError)
+	return got, want
 }
 
 // replay runs steps on empty servers. It returns the first difference, if any,
 // and the number of steps that it ran.
 func (s servers) replay(t *testing.T, protocol string, steps []step) (d *difference, ran int) {
 	clients, observer := []*client{s.dial(t, protocol), s.dial(t, protocol)}, s.dial(t, protocol)
-	for _, c := range append(clients, observer) {
+	events := s.listen(t)
+	for _, c := range append(clients, observer, events.client) {
 		defer c.close()
 	}
 	observer.send("FLUSHALL")
 	for ; d == nil && ran < len(steps); ran++ {
 		if step := steps[ran]; step.args == nil {
-			d = observer.compareData()
+			d = cmp.Or(observer.compareData(), events.compare(observer, []string{"KEYS"}))
 		} else {
-			d = clients[step.client].run(step.args)
+			c := clients[step.client]
+			d = cmp.Or(c.run(step.args), events.compare(c, step.args))
 		}
 	}
 	return d, ran

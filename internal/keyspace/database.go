@@ -55,7 +55,7 @@ func (tx *Tx) RandomKey() (key []byte, found bool) {
 // wait says whether this client waits for that.
 func (tx *Tx) Flush(db int, wait bool) {
 	size := tx.Census(db).Keys
-	if size == 0 {
+	if tx.raiseFlush(); size == 0 {
 		return
 	}
 	tx.touchWatched(db, db)
@@ -78,6 +78,7 @@ func (tx *Tx) Swap(a, b int) {
 		return
 	}
 	tx.touchWatched(a, b)
+	tx.raiseFlush()
 	tx.noteAllReady(a, b)
 	tx.NoteChange()
 	dbs := tx.ks.databases

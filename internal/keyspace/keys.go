@@ -34,12 +34,27 @@ func (tx *Tx) Peek(key []byte) object.Record {
 // Inspect is like Peek, but counts as a hit or a miss.
 func (tx *Tx) Inspect(key []byte) object.Record {
 	r, _ := tx.find(key)
+	tx.countLookup(key, r.Exists())
+	return r
+}
+
+// InspectQuietly is like Inspect, but a miss raises no event.
+func (tx *Tx) InspectQuietly(key []byte) object.Record {
+	r, _ := tx.find(key)
 	if r.Exists() {
 		tx.stats.Hits++
 	} else {
 		tx.stats.Misses++
 	}
 	return r
+}
+
+func (tx *Tx) countLookup(key []byte, found bool) {
+	if found {
+		tx.stats.Hits++
+	} else {
+		tx.missed(key)
+	}
 }
 
 // Get returns the record of key, for reading.
@@ -179,6 +194,7 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 		return false
 	}
 	v := tx.openBriefly(key, pos, r)
+	v.cause = Deleted
 	tx.drop(v, wait)
 	tx.settle(v)
 	return true
@@ -188,6 +204,7 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 func (tx *Tx) overwrite(key []byte) *view {
 	r, pos := tx.find(key)
 	v := tx.openBriefly(key, pos, r)
+	v.cause = Replaced
 	if r.Exists() && r.Form() == object.Linked || v.Guard != nil {
 		tx.remove(v)
 	}
@@ -201,6 +218,7 @@ func (tx *Tx) overwrite(key []byte) *view {
 func (tx *Tx) expire(key []byte, pos Position, r object.Record) {
 	changed := tx.effects.changed // This is not the running command's doing.
 	v := tx.openBriefly(key, pos, r)
+	v.cause = expired
 	tx.remove(v)
 	tx.settle(v)
 	tx.effects.changed = changed
@@ -247,6 +265,7 @@ func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind obje
 	v.part, v.db, v.pos = &tx.db[pos.shard()], tx.dbNum, pos
 	v.Open(&tx.env, &v.part.keys, pos.local(), key, r, kind)
 	v.deadline, tx.env.Epoch = v.Deadline(), tx.ks.epoch
+	v.was, v.cause = v.holds(), Edited
 	if c := tx.ks.capture.Load(); c != nil {
 		c.protect(tx, v)
 	}

@@ -61,6 +61,10 @@ type Keyspace struct {
 	// log changes only under the turn and every shard.
 	log Log
 
+	// heeded is the Classes of event that transactions raise.
+	heeded      atomic.Uint32
+	newObserver func() Observer
+
 	turn   turn
 	shards [shardCount]shard
 

@@ -112,8 +112,9 @@ func (tx *Tx) claim(want Shards) {
 	tx.held |= want
 }
 
-// Unlock logs the effects, and releases the shards and the turn.
+// Unlock logs the effects, broadcasts their events, and releases the shards and the turn.
 func (tx *Tx) Unlock() {
+	tx.Broadcast()
 	if len(tx.effects.encoded) > 0 {
 		tx.logEffects()
 	}

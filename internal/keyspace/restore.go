@@ -30,6 +30,7 @@ func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress f
 	ks.wholesale.Lock()
 	defer ks.wholesale.Unlock()
 	r := restorer{tx: ks.NewTx(func() {}), large: map[uint64]*arrival{}}
+	r.tx.Mute()
 	defer r.tx.Trim()
 	if err := r.locked(func() error { return r.prepare(d.Header()) }); err != nil {
 		return err

@@ -17,6 +17,13 @@ func (tx *Tx) EditStream(key []byte) (stream.Stream, error) {
 	return stream.Of(o, tx), err
 }
 
+// EditGroups opens a stream for the work of its consumers, which counts as reading it.
+func (tx *Tx) EditGroups(key []byte) (stream.Stream, error) {
+	s, err := tx.EditStream(key)
+	tx.countLookup(key, s.Exists())
+	return s, err
+}
+
 // BeforePart implements [object.Guard].
 func (r *recorder) BeforePart(name []byte) {
 	if r.next != nil {

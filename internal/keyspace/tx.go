@@ -47,6 +47,8 @@ type Tx struct {
 	effects effects
 	stats   Stats
 	undo    undoLog
+
+	observation observation
 }
 
 // A view is an opened key, with what it takes to notice how the key changed.
@@ -56,6 +58,8 @@ type view struct {
 	db       int
 	pos      Position
 	deadline object.Deadline // As of the last settling.
+	was      object.Type     // Likewise; None if the key was missing.
+	cause    Cause
 	recorder recorder
 }
 
@@ -141,6 +145,9 @@ func (tx *Tx) settle(v *view) {
 		return
 	}
 	tx.NoteChange()
+	if tx.ks.heeded.Load() != 0 {
+		tx.observe(v)
+	}
 	if now := v.Deadline(); now != v.deadline {
 		v.part.deadlines.change(tx.env.Arena, v.pos.local(), v.deadline, now, v.part.keys.Len())
 		v.deadline = now
@@ -182,6 +189,8 @@ func (tx *Tx) Used() int64 {
 func (tx *Tx) Trim() {
 	tx.Publish()
 	tx.env.Arena.Trim()
+	tx.observation.trim()
+	tx.observation.observer = nil
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
 	tx.effects.encoded, tx.effects.outcome, tx.undo = nil, nil, undoLog{}
 }

@@ -67,6 +67,7 @@ const (
 // A Savepoint is a moment that a transaction can go back to.
 type Savepoint struct {
 	steps, announcements, ready, effects int
+	events                               int
 	promised                             bool
 	changes, expired                     int64
 }
@@ -77,7 +78,7 @@ func (tx *Tx) Begin() Savepoint {
 	u := &tx.undo
 	u.depth, u.recording, u.fence = u.depth+1, true, len(u.steps)
 	return Savepoint{
-		steps: len(u.steps), announcements: len(u.announcements), ready: len(tx.ready),
+		steps: len(u.steps), announcements: len(u.announcements), ready: len(tx.ready), events: len(tx.observation.events),
 		effects: len(tx.effects.encoded), promised: tx.effects.promised, changes: tx.stats.Changes, expired: tx.stats.Expired,
 	}
 }
@@ -137,6 +138,7 @@ func (tx *Tx) Rollback(to Savepoint) {
 		tx.takeBack(&u.steps[i])
 	}
 	tx.Select(selected)
+	tx.observation.rollBack(to.events)
 
 	clear(u.steps[to.steps:])
 	clear(u.announcements[to.announcements:])

@@ -93,6 +93,9 @@ func (o *Object) Value() []byte { return o.value }
 // MarkChanged notes a change that was made in place.
 func (o *Object) MarkChanged() { o.changed = true }
 
+// MarkSettled notes that the changes so far have been accounted for.
+func (o *Object) MarkSettled() { o.changed = false }
+
 // Changed reports whether the key has been written since it was opened.
 func (o *Object) Changed() bool { return o.changed }
 
