@@ -5,10 +5,12 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/arena/arenatest"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/table"
 )
@@ -139,5 +141,42 @@ func TestIndexStaysSmallUntilItIsRetired(t *testing.T) {
 	m.Retire(m.arena, IndexLife.Milliseconds()+1)
 	if _, bytes := m.IndexSize(); bytes != 0 {
 		t.Errorf("%d bytes are left", bytes)
+	}
+}
+
+// BenchmarkInsert doubles a million entries, spread over catalogs as a database's keys are.
+func BenchmarkInsert(b *testing.B) {
+	const size = 1 << 20
+	ids := rand.New(rand.NewPCG(1, 1)).Perm(size)
+	for _, indexed := range []bool{false, true} {
+		b.Run(fmt.Sprint("indexed=", indexed), func(b *testing.B) {
+			a := arenatest.New(b)
+			var catalogs [64]Catalog
+			insert := func(id int) {
+				var room [16]byte
+				name := strconv.AppendInt(append(room[:0], "key:"...), 1e11+int64(id), 10)
+				e, _ := entry.New(a, name, 37)
+				catalogs[hasher.Sum(name)>>58].Insert(a, hasher, hasher.Position(name), e)
+			}
+			for range b.N {
+				b.StopTimer()
+				for id := range size {
+					insert(id)
+				}
+				for i := 0; indexed && i < len(catalogs); i++ {
+					catalogs[i].Extend(a, hasher, size, 0)
+				}
+				b.StartTimer()
+				for _, id := range ids {
+					insert(size + id)
+				}
+				b.StopTimer()
+				for i := range catalogs {
+					catalogs[i].FreeAll(a)
+					catalogs[i].Free(a)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/entry")
+		})
 	}
 }
