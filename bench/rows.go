@@ -85,6 +85,7 @@ var allRows = slices.Concat(
 	pagingRows,
 	prefixRows,
 	group(extraGroup, smallTypeRows...),
+	group(extraGroup, fieldExpiryRows...),
 	group(extraGroup,
 		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
 		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},

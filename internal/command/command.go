@@ -29,6 +29,7 @@ type Command struct {
 	Channels      ChannelArgs
 	// Member is the index of the first field or member that the command looks
 	// up in its first key, if there is one. It serves only to prefetch.
+	// A negative one counts from the end.
 	Member int
 	Flags  Flags
 	// GlobalIf, if set, confines Global to the calls that may touch keys which they do not name.

@@ -41,8 +41,8 @@ var (
 const longPayload = 128 << 10
 
 func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
-	o, err := s.tx.Read(args[1], object.None)
-	if !o.Exists() {
+	o, err := s.tx.ReadAlone(args[1], object.None, !s.nested)
+	if err != nil || !o.Exists() {
 		w.Null()
 		return err
 	}
@@ -123,7 +123,7 @@ func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	w.OK()
-	if ttl != 0 && deadline <= tx.Now() {
+	if tx.DropExpiredFields(o); !o.Exists() || ttl != 0 && deadline <= tx.Now() {
 		tx.Delete(key)
 		return nil
 	}

@@ -134,16 +134,7 @@ type expireCondition struct{ nx, xx, gt, lt bool }
 
 func parseExpireCondition(args resp.Args) (c expireCondition, err error) {
 	for _, arg := range args {
-		switch {
-		case is(arg, "nx"):
-			c.nx = true
-		case is(arg, "xx"):
-			c.xx = true
-		case is(arg, "gt"):
-			c.gt = true
-		case is(arg, "lt"):
-			c.lt = true
-		default:
+		if !c.add(arg) {
 			return c, fmt.Errorf("ERR Unsupported option %s", quotable(arg, len(arg)))
 		}
 	}
@@ -154,6 +145,23 @@ func parseExpireCondition(args resp.Args) (c expireCondition, err error) {
 		err = errGTWithLT
 	}
 	return c, err
+}
+
+// add takes in an option, and reports whether arg is one.
+func (c *expireCondition) add(arg []byte) bool {
+	switch {
+	case is(arg, "nx"):
+		c.nx = true
+	case is(arg, "xx"):
+		c.xx = true
+	case is(arg, "gt"):
+		c.gt = true
+	case is(arg, "lt"):
+		c.lt = true
+	default:
+		return false
+	}
+	return true
 }
 
 func (c expireCondition) allows(old, next object.Deadline) bool {

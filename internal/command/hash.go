@@ -2,12 +2,12 @@ package command
 
 import (
 	"errors"
-	"math"
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/hash"
@@ -42,17 +42,17 @@ var hashCommands = []Command{
 	{
 		Name: "HGETALL", Syntax: "key",
 		Summary: "Return every field with its value.",
-		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: readingHash(hGetAll),
+		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: walkingHash(hGetAll),
 	},
 	{
 		Name: "HKEYS", Syntax: "key",
 		Summary: "Return every field.",
-		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: readingHash(hKeys),
+		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: walkingHash(hKeys),
 	},
 	{
 		Name: "HVALS", Syntax: "key",
 		Summary: "Return every value.",
-		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: readingHash(hVals),
+		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: walkingHash(hVals),
 	},
 	{
 		Name: "HLEN", Syntax: "key",
@@ -93,7 +93,7 @@ var hashCommands = []Command{
 	{
 		Name: "HRANDFIELD", Syntax: "key [count [WITHVALUES]]",
 		Summary: "Return fields chosen at random.",
-		Arity:   -2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: runHRandField,
+		Arity:   -2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Serve: serveHRandField,
 	},
 }
 
@@ -103,6 +103,18 @@ func readingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) func(*keyspace.
 		h, err := tx.Hash(args[1])
 		if err == nil {
 			reply(h, args, w)
+		}
+		return err
+	}
+}
+
+// walkingHash is readingHash for a reply that reads every field, and so must
+// not meet a wave of expired ones while it holds its shard.
+func walkingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) func(*Session, resp.Args, *resp.Writer) error {
+	return func(s *Session, args resp.Args, w *resp.Writer) error {
+		o, err := s.tx.ReadAlone(args[1], object.Hash, !s.nested)
+		if err == nil {
+			reply(hash.Of(o), args, w)
 		}
 		return err
 	}
@@ -175,15 +187,15 @@ func setFields(tx *keyspace.Tx, args resp.Args, name string) (added int, err err
 	if len(args)%2 != 0 {
 		return 0, errArity(name)
 	}
-	h, err := tx.EditHash(args[1])
+	h, err := tx.EditFields(args[1], args[2:], 2)
 	if err != nil {
 		return 0, err
 	}
-	return h.SetAll(args[2:]), nil
+	return h.SetAll(args[2:], object.Never), nil
 }
 
 func runHSetNX(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	h, err := tx.EditHash(args[1])
+	h, err := tx.EditFields(args[1], args[2:3], 1)
 	if err != nil {
 		return err
 	}
@@ -192,7 +204,7 @@ func runHSetNX(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func runHDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	h, err := tx.EditHash(args[1])
+	h, err := tx.EditFields(args[1], args[2:], 1)
 	if err != nil {
 		return err
 	}
@@ -208,33 +220,20 @@ func runHDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 var (
-	errNoFields       = errors.New("ERR Mandatory argument FIELDS is missing or not at the right position")
-	errFieldCount     = errors.New("ERR Number of fields must be a positive integer")
-	errFieldsMismatch = errors.New("ERR The `numfields` parameter must match the number of arguments")
 	errHashNotInteger = errors.New("ERR hash value is not an integer")
 	errHashNotFloat   = errors.New("ERR hash value is not a float")
 	errInfiniteStep   = errors.New("ERR value is NaN or Infinity")
 )
 
 func runHGetDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	h, err := tx.EditHash(args[1])
+	h, fields, err := editListed(tx, args)
 	if err != nil {
 		return err
 	}
-	if !is(args[2], "fields") {
-		return errNoFields
-	}
-	count, err := parseIntIn(args[3], 1, math.MaxInt, errFieldCount)
-	if err != nil {
-		return err
-	}
-	if count != len(args)-4 {
-		return errFieldsMismatch
-	}
-	w.Array(count)
-	h.FindEach(args[4:], 1, func(i int, at dict.Spot) {
+	w.Array(len(fields))
+	h.FindEach(fields, 1, func(i int, at dict.Spot) {
 		if writeFieldValue(w, at.Entry); at.Entry != 0 {
-			tx.Notify(h.Object, "hdel", args[4+i])
+			tx.Notify(h.Object, "hdel", fields[i])
 			h.Delete(at)
 		}
 	})
@@ -246,7 +245,7 @@ func runHIncrBy(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	h, err := tx.EditHash(args[1])
+	h, err := tx.EditFields(args[1], args[2:3], 1)
 	if err != nil {
 		return err
 	}
@@ -273,7 +272,7 @@ func runHIncrByFloat(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if step.IsInf() {
 		return errInfiniteStep
 	}
-	h, err := tx.EditHash(args[1])
+	h, err := tx.EditFields(args[1], args[2:3], 1)
 	if err != nil {
 		return err
 	}
@@ -293,15 +292,15 @@ func runHIncrByFloat(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	return nil
 }
 
-func runHRandField(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
+func serveHRandField(s *Session, args resp.Args, w *resp.Writer) (err error) {
 	count, paired := 0, false
 	if len(args) > 2 {
 		if count, paired, err = parseSample(args[2:], "withvalues"); err != nil {
 			return err
 		}
 	}
-	h, err := tx.Hash(args[1])
-	switch {
+	o, err := s.tx.ReadAlone(args[1], object.Hash, !s.nested)
+	switch h := hash.Of(o); {
 	case err != nil:
 		return err
 	case len(args) > 2:

@@ -167,6 +167,7 @@ func reportStats(s *Session, r *report) {
 	r.field("instantaneous_input_kbps", fmt.Sprintf("%.2f", float64(rates[bytesIn])/1024))
 	r.field("instantaneous_output_kbps", fmt.Sprintf("%.2f", float64(rates[bytesOut])/1024))
 	r.field("rejected_connections", totals[rejected])
+	r.field("expired_subkeys", keys.ExpiredFields)
 	r.field("expired_keys", keys.Expired)
 	r.field("evicted_keys", 0)
 	r.field("keyspace_hits", keys.Hits)
@@ -199,7 +200,8 @@ func reportCPU(_ *Session, r *report) {
 func reportKeyspace(s *Session, r *report) {
 	for db := range s.tx.Databases() {
 		if c := s.tx.Census(db); c != (keyspace.Census{}) {
-			r.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d,subexpiry=0", c.Keys, c.Expiring, c.MeanTTL.Milliseconds()))
+			r.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d,subexpiry=%d",
+				c.Keys, c.Expiring, c.MeanTTL.Milliseconds(), c.ExpiringHashes))
 		}
 	}
 }

@@ -65,6 +65,8 @@ func encodingName(r object.Record) string {
 		return "intset"
 	case r.Form() == object.Patched:
 		return "raw"
+	case r.HasDue():
+		return "listpackex"
 	case r.Type() != object.String:
 		return "listpack"
 	}

@@ -85,16 +85,18 @@ func paging(kind object.Type, syntax *pageSyntax) func(*Session, resp.Args, *res
 
 // writeCount answers a query that needs no order, and so no index.
 func (q *pageQuery) writeCount(tx *keyspace.Tx, key []byte, kind object.Type, w *resp.Writer) error {
-	o, err := tx.Read(key, kind)
-	switch {
-	case err != nil:
+	if kind == object.Set {
+		s, err := tx.Set(key)
+		if err == nil {
+			q.begin(w, nil, s.Len(), 0)
+		}
 		return err
-	case kind == object.Set:
-		q.begin(w, nil, set.Of(o).Len(), 0)
-	default:
-		q.begin(w, nil, hash.Of(o).Len(), 0)
 	}
-	return nil
+	h, err := tx.Hash(key)
+	if err == nil {
+		q.begin(w, nil, h.Len(), 0)
+	}
+	return err
 }
 
 func (q *pageQuery) writeRanked(tx *keyspace.Tx, r *dict.Ranking, w *resp.Writer) {

@@ -110,6 +110,8 @@ func (r *request) expect(tx *keyspace.Tx) {
 			r.shards |= tx.Expect(r.args[k])
 			if c.Member > 0 {
 				tx.ExpectContents(&r.args[c.Member])
+			} else if c.Member < 0 {
+				tx.ExpectContents(&r.args[len(r.args)+c.Member])
 			} else if c.Categories&collections != 0 {
 				tx.ExpectContents(nil)
 			}

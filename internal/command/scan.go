@@ -145,7 +145,7 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 	mark, now := w.Len(), s.tx.Now()
 	next, err := s.tx.Scan(keyspace.Position(cursor), p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
 		key := r.Entry.Name()
-		if p.matches(key) && !r.Expired(now) && (p.typeName == nil || is(p.typeName, r.Type().String())) {
+		if p.matches(key) && !keyspace.Gone(r, now) && (p.typeName == nil || is(p.typeName, r.Type().String())) {
 			w.Bulk(key)
 			p.found++
 		}

@@ -39,7 +39,7 @@ func scanning(kind object.Type) func(*Session, resp.Args, *resp.Writer) error {
 		if err != nil {
 			return err
 		}
-		o, err := s.tx.Read(args[1], kind)
+		o, err := s.tx.ReadAlone(args[1], kind, !s.nested)
 		if err != nil {
 			return err
 		}

@@ -133,8 +133,12 @@ func (o *stringOptions) deadline(tx *keyspace.Tx, name string) (object.Deadline,
 	if !o.has(optExpiry) {
 		return object.Never, nil
 	}
-	scale := timeScale{inSeconds: o.has(optEX | optEXAT), fromNow: o.has(optEX | optPX)}
-	return scale.parsePositive(tx, o.operands[timeOperand], name)
+	return o.given.scale().parsePositive(tx, o.operands[timeOperand], name)
+}
+
+// scale returns that of the one option of optExpiry that o includes.
+func (o stringOption) scale() timeScale {
+	return timeScale{inSeconds: o&(optEX|optEXAT) != 0, fromNow: o&(optEX|optPX) != 0}
 }
 
 // applyDeadline gives a key that exists the lifetime that the options ask for.

@@ -15,7 +15,7 @@ import (
 func Groups() []Group {
 	return []Group{
 		{"string", "Strings", AtString, stringCommands},
-		{"hash", "Hashes", AtHash, hashCommands},
+		{"hash", "Hashes", AtHash, slices.Concat(hashCommands, hashExpireCommands)},
 		{"set", "Sets", AtSet, setCommands},
 		{"sorted-set", "Sorted sets", AtSortedSet, slices.Concat(zsetCommands, blockingZSetCommands)},
 		{"list", "Lists", AtList, slices.Concat(listCommands, blockingListCommands)},

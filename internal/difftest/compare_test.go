@@ -54,8 +54,9 @@ func within(tolerance int64) comparison {
 	}
 }
 
-// sameEncoding accepts one confusion. Riffle names a string's encoding by its
-// content, but Redis calls an integer embstr if INCRBYFLOAT made it.
+// sameEncoding accepts two confusions. Riffle names a string's encoding by its
+// content, but Redis calls an integer embstr if INCRBYFLOAT made it. Redis also
+// calls a hash listpackex after a try at setting a deadline that set none.
 func sameEncoding(_ []string, got, want reply) bool {
-	return got.Text == "int" && want.Text == "embstr"
+	return got.Text == "int" && want.Text == "embstr" || got.Text == "listpack" && want.Text == "listpackex"
 }

@@ -166,10 +166,8 @@ func (c *client) compareData() (d *difference) {
 				ask(nil, "ZRANGE", key, "0", "-1", "WITHSCORES")
 			case kind == "stream":
 				ask(sameButForTime, "XINFO", "STREAM", key, "FULL", "COUNT", "0")
-			case encoding == "listpack":
-				ask(nil, "HGETALL", key)
 			default:
-				ask(anyPairOrder, "HGETALL", key)
+				compareHash(ask, key, encoding)
 			}
 		}
 	}

@@ -112,13 +112,16 @@ func (e *exporter) add(it *snapshot.Item) error {
 }
 
 func (e *exporter) writeWhole(it *snapshot.Item) {
+	if it.Type == object.Hash {
+		rdb.SortFields(it.Elements)
+		e.w.HashKey(it.DB, it.Key, it.Deadline, it.Due, it.Count)
+		e.w.Fields(it.Elements, it.Due)
+		return
+	}
 	e.w.Key(it.DB, it.Key, it.Type, it.Deadline)
 	if it.Type == object.String {
 		e.w.String(it.Text)
 		return
-	}
-	if it.Type == object.Hash {
-		rdb.SortFields(it.Elements)
 	}
 	e.w.Count(it.Count)
 	e.w.Elements(it.Type, it.Elements)
@@ -130,7 +133,7 @@ func (e *exporter) addPiece(value int, it *snapshot.Item) error {
 	}
 	if it.Type == object.Hash {
 		for _, field := range it.Elements {
-			e.encoded = e.w.AppendElement(e.encoded[:0], it.Type, field)
+			e.encoded = e.w.AppendField(e.encoded[:0], field, it.Due)
 			if err := e.sorter.add(rank{value, field.Number}, e.encoded); err != nil {
 				return err
 			}
@@ -158,10 +161,13 @@ func (e *exporter) writeLarge() error {
 }
 
 func (e *exporter) startLarge(v *largeValue) {
-	if v.Type == object.Stream {
+	switch v.Type {
+	case object.Stream:
 		e.w.StreamKey(v.DB, v.Key, &v.outline, v.Deadline)
-		return
+	case object.Hash:
+		e.w.HashKey(v.DB, v.Key, v.Deadline, v.Due, v.Count)
+	default:
+		e.w.Key(v.DB, v.Key, v.Type, v.Deadline)
+		e.w.Count(v.Count)
 	}
-	e.w.Key(v.DB, v.Key, v.Type, v.Deadline)
-	e.w.Count(v.Count)
 }

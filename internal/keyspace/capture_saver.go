@@ -55,7 +55,9 @@ func (s *saver) save(r object.Record, db int) (elements int) {
 	head := snapshot.Head{DB: db, Key: r.Entry.Name(), Type: r.Type(), Deadline: r.Deadline()}
 	if head.Type != object.String {
 		o := s.view(r)
-		head.Count, head.Counter = element.Len(o), element.Counter(o)
+		if head.Count, head.Counter = element.Len(o), element.Counter(o); o.Due().Pending() {
+			head.Due = o.Due()
+		}
 		if elements = min(head.Count, s.sizes.wholeElements); !s.saveCollection(o, &head) {
 			s.startJob(r, &head)
 		}

@@ -172,7 +172,7 @@ func (w *randomWriter) changeZSet(z zset.ZSet) {
 func (w *randomWriter) changeHash(key []byte) {
 	h, _ := w.tx.EditHash(key)
 	if w.IntN(2) == 0 {
-		h.SetAll(w.names(2 * w.size(150)))
+		h.SetAll(w.names(2*w.size(150)), object.Never)
 		return
 	}
 	h.FindEach(w.names(w.size(300)), 1, func(_ int, at dict.Spot) {

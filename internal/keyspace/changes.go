@@ -16,6 +16,7 @@ const (
 	Deleted
 	expired
 	evicted
+	lostFields // Of a hash, to their deadlines.
 )
 
 // A Change is what a command did to one key. Most of its events follow from
@@ -44,7 +45,7 @@ func (tx *Tx) observe(v *view) {
 		tx.Raise(Event{Class: Losses, Key: key})
 	}
 	switch {
-	case !tx.heeds(Notifications):
+	case !tx.heeds(Notifications) || c.Cause == lostFields:
 	case c.Cause == expired:
 		tx.Raise(Event{Class: ExpiryEvents, Name: "expired", DB: c.DB, Key: key})
 	case c.Cause == evicted:

@@ -14,6 +14,8 @@ import (
 // but have yet to be deleted.
 type Census struct {
 	Keys, Expiring int
+	// ExpiringHashes counts the hashes in which some field has a deadline.
+	ExpiringHashes int
 	// MeanTTL is the time left to the expiring keys, to the nearest second or so.
 	MeanTTL time.Duration
 }
@@ -26,6 +28,7 @@ func (tx *Tx) Census(db int) (c Census) {
 		p := &tx.ks.databases[db][i]
 		c.Keys += p.keys.Len()
 		c.Expiring += int(p.deadlines.count)
+		c.ExpiringHashes += int(p.hashes.count)
 		seconds += p.deadlines.sumSeconds
 	}
 	if c.Expiring > 0 {
@@ -42,11 +45,10 @@ func (tx *Tx) RandomKey() (key []byte, found bool) {
 			n -= tx.db[shard].keys.Len()
 		}
 		r := object.RecordAt(tx.db[shard].keys.Random())
-		if !r.Expired(tx.Now()) {
+		if !Gone(r, tx.Now()) {
 			return r.Entry.Name(), true
 		}
-		expired := bytes.Clone(r.Entry.Name())
-		tx.expire(expired, tx.position(expired), r)
+		tx.find(bytes.Clone(r.Entry.Name())) // Which deletes it.
 	}
 	return nil, false
 }

@@ -57,5 +57,6 @@ func (db *database) free(a *arena.Arena) {
 		}
 		p.keys.Free(a)
 		p.deadlines.free(a)
+		p.hashes.free(a)
 	}
 }

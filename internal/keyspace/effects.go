@@ -102,9 +102,9 @@ func (tx *Tx) record(name []byte, args [][]byte) {
 
 // recordExpiry logs a deletion that replay could not tell the moment of. No
 // reply waits for it: were it lost, the key would only expire again.
-func (tx *Tx) recordExpiry(key []byte) {
+func (tx *Tx) recordExpiry(command string, key []byte, fields [][]byte) {
 	if tx.ks.log != nil {
-		tx.effects.encoded = append(appendArg(appendArg(tx.beginEffect(), []byte("UNLINK")), key), 0)
+		tx.effects.encoded = append(appendArgs(appendArg(appendArg(tx.beginEffect(), []byte(command)), key), fields), 0)
 	}
 }
 

@@ -1,7 +1,6 @@
 package keyspace
 
 import (
-	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/entry"
@@ -12,13 +11,13 @@ import (
 // rangesPerHold bounds how long a sweep keeps a shard: some tens of microseconds.
 const rangesPerHold = 4
 
-// A Sweeper deletes the expired keys that no command comes across, and
-// the prefix indexes that nobody uses any more.
+// A Sweeper deletes the expired keys and fields that no command comes across,
+// and the prefix indexes that nobody uses any more.
 type Sweeper struct {
 	tx *Tx
 	// The place at which the last sweep ran out of time.
-	db, shard int
-	from      table.Position
+	db, shard        int
+	from, hashesFrom table.Position
 
 	expired []object.Record
 	key     []byte
@@ -46,13 +45,13 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 				return
 			}
 		}
-		s.shard, s.db, s.from = (s.shard+1)%shardCount, 0, 0
+		s.shard, s.db, s.from, s.hashesFrom = (s.shard+1)%shardCount, 0, 0, 0
 	}
 }
 
 // step does a little work in the current shard, or reports that none is left.
 func (s *Sweeper) step() (finished bool) {
-	for ; s.db < s.tx.Databases(); s.db, s.from = s.db+1, 0 {
+	for ; s.db < s.tx.Databases(); s.db, s.from, s.hashesFrom = s.db+1, 0, 0 {
 		s.tx.Select(s.db)
 		p := &s.tx.db[s.shard]
 		if p.keys.Retire(s.tx.env.Arena, int64(s.tx.Now())); !s.sweepPart(p) {
@@ -63,7 +62,9 @@ func (s *Sweeper) step() (finished bool) {
 }
 
 // sweepPart is like step, for one part of the selected database.
-func (s *Sweeper) sweepPart(p *part) (finished bool) {
+func (s *Sweeper) sweepPart(p *part) (finished bool) { return s.sweepKeys(p) && s.sweepHashes(p) }
+
+func (s *Sweeper) sweepKeys(p *part) (finished bool) {
 	t := &p.deadlines
 	if t.count == 0 || t.earliest >= s.tx.Now() {
 		return true
@@ -79,30 +80,35 @@ func (s *Sweeper) sweepPart(p *part) (finished bool) {
 			}
 		}
 	}
-	if t.count > 0 {
-		t.earliest = slices.Min(t.due())
-	}
+	t.tighten()
 	return true
 }
 
 func (s *Sweeper) sweepRange(p *part, i int) {
-	tx, t := s.tx, &p.deadlines
+	p.deadlines.due()[i] = s.collect(p, &p.deadlines, i, object.Record.Deadline)
+	for _, r := range s.expired {
+		s.key = append(s.key[:0], r.Entry.Name()...)
+		s.tx.expire(s.key, s.tx.position(s.key), r)
+	}
+}
+
+// collect fills s.expired with the records in range i of t whose time has
+// passed, and returns the earliest time of the others.
+func (s *Sweeper) collect(p *part, t *timetable, i int, timeOf func(object.Record) object.Deadline) (due object.Deadline) {
+	tx := s.tx
 	due, end := notDue, t.startOf(i+1)
 	s.expired = s.expired[:0]
 	p.keys.Scan(tx.env.Hasher, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
 		if tx.env.Hasher.Position(e.Name()) >= end {
 			return false
 		}
-		if r := object.RecordAt(e); r.Expired(tx.Now()) {
+		r := object.RecordAt(e)
+		if d := timeOf(r); d.Passed(tx.Now()) {
 			s.expired = append(s.expired, r)
-		} else if d := r.Deadline(); d != object.Never {
+		} else if d != object.Never {
 			due = min(due, d)
 		}
 		return true
 	})
-	t.due()[i] = due
-	for _, r := range s.expired {
-		s.key = append(s.key[:0], r.Entry.Name()...)
-		tx.expire(s.key, tx.position(s.key), r)
-	}
+	return due
 }

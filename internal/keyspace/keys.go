@@ -18,9 +18,15 @@ func (tx *Tx) find(key []byte) (object.Record, Position) {
 		return object.Record{}, pos
 	}
 	r := object.RecordAt(e)
+	if !r.MayExpire() {
+		return r, pos
+	}
 	if d := r.Deadline(); d != object.Never && d < tx.Now() {
 		tx.expire(key, pos, r)
 		return object.Record{}, pos
+	}
+	if tx.overdue(r) {
+		r = tx.expireFields(key, pos, r)
 	}
 	return r, pos
 }
@@ -95,7 +101,23 @@ func (tx *Tx) String(key []byte) (value []byte, found bool, err error) {
 // Read opens key, which must be missing or of the given type, for reading.
 // object.None accepts any type. A later write to the key voids the object.
 func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
+	return tx.ReadAlone(key, kind, false)
+}
+
+// ReadAlone is like Read. If alone is set, the transaction has done nothing yet,
+// so it can release its shards between the steps of deleting a hash's expired
+// fields; it may then fail as Lock does.
+func (tx *Tx) ReadAlone(key []byte, kind object.Type, alone bool) (o *object.Object, err error) {
 	r := tx.Get(key)
+	if r.HasDue() {
+		if r, err = tx.catchUp(key, r, kind, alone); err != nil {
+			return nil, err
+		}
+	}
+	return tx.readRecord(key, r, kind)
+}
+
+func (tx *Tx) readRecord(key []byte, r object.Record, kind object.Type) (*object.Object, error) {
 	v := tx.newView()
 	v.Open(&tx.env, nil, 0, key, r, kind)
 	return &v.Object, checkType(r, kind)
@@ -105,15 +127,22 @@ func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
 // gets the same object. With object.None it may move or expire the value, but
 // not write to it.
 func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
-	v := tx.edit(key, kind)
+	r, pos := tx.find(key)
+	if kind == object.Hash {
+		r, _ = tx.catchUp(key, r, kind, false)
+	}
+	return tx.editRecord(key, pos, r, kind)
+}
+
+func (tx *Tx) editRecord(key []byte, pos Position, r object.Record, kind object.Type) (*object.Object, error) {
+	v := tx.edit(key, pos, r, kind)
 	if tx.undo.recording {
 		tx.beforeEdit(v, kind)
 	}
 	return &v.Object, checkType(v.Record(), kind)
 }
 
-func (tx *Tx) edit(key []byte, kind object.Type) *view {
-	r, pos := tx.find(key)
+func (tx *Tx) edit(key []byte, pos Position, r object.Record, kind object.Type) *view {
 	if r.Exists() {
 		r.Touch(tx.env.Now)
 	}
@@ -177,6 +206,9 @@ func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool
 	if shared && from.Form() == object.Linked {
 		linkedTypes[from.Type()].unshare(&tx.env, value)
 	}
+	if due := from.Due(); due != object.Never {
+		v.SetDue(due)
+	}
 	tx.settle(v)
 	return v
 }
@@ -222,7 +254,7 @@ func (tx *Tx) expire(key []byte, pos Position, r object.Record) {
 	tx.remove(v)
 	tx.settle(v)
 	tx.effects.changed = changed
-	tx.recordExpiry(key)
+	tx.recordExpiry("UNLINK", key, nil)
 	tx.stats.Expired++
 }
 
@@ -264,7 +296,7 @@ func (tx *Tx) openBriefly(key []byte, pos Position, r object.Record) *view {
 func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind object.Type) *view {
 	v.part, v.db, v.pos = &tx.db[pos.shard()], tx.dbNum, pos
 	v.Open(&tx.env, &v.part.keys, pos.local(), key, r, kind)
-	v.deadline, tx.env.Epoch = v.Deadline(), tx.ks.epoch
+	v.deadline, v.due, tx.env.Epoch = v.Deadline(), v.Due(), tx.ks.epoch
 	v.was, v.cause = v.holds(), Edited
 	if c := tx.ks.capture.Load(); c != nil {
 		c.protect(tx, v)

@@ -94,6 +94,8 @@ type database [shardCount]part
 type part struct {
 	keys      catalog.Catalog
 	deadlines timetable
+	// hashes has the times at which hashes are due to lose a field.
+	hashes timetable
 }
 
 // Stats counts what has happened to keys.
@@ -101,7 +103,8 @@ type Stats struct {
 	// Hits and Misses count the keys that commands read.
 	Hits, Misses int64
 	Changes      int64
-	Expired      int64
+	// Expired counts keys, and ExpiredFields the fields of hashes.
+	Expired, ExpiredFields int64
 }
 
 // New returns a keyspace of empty databases, which tells the time by clock.
@@ -164,4 +167,5 @@ func (ks *Keyspace) addStats(s Stats) {
 	ks.stats.Misses += s.Misses
 	ks.stats.Changes += s.Changes
 	ks.stats.Expired += s.Expired
+	ks.stats.ExpiredFields += s.ExpiredFields
 }

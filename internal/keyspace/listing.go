@@ -80,7 +80,7 @@ func (ls *listings) protect(v *view) {
 			s.existed = map[string]bool{}
 		}
 		if _, noted := s.existed[string(v.Key())]; !noted {
-			s.existed[string(v.Key())] = v.Exists() && !v.Record().Expired(l.now)
+			s.existed[string(v.Key())] = v.Exists() && !Gone(v.Record(), l.now)
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (tx *Tx) list(pace *pacer, f *Filter, visit func(key []byte)) (complete boo
 	var existed map[string]bool
 	left := 0
 	visitEntry := func(e entry.Entry) bool {
-		if key := e.Name(); l.prefix.Starts(key) && f.keeps(key) && !object.RecordAt(e).Expired(l.now) {
+		if key := e.Name(); l.prefix.Starts(key) && f.keeps(key) && !Gone(object.RecordAt(e), l.now) {
 			if _, noted := existed[string(key)]; !noted {
 				visit(key)
 			}

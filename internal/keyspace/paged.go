@@ -28,7 +28,7 @@ const (
 // transaction has done nothing yet, so its shards can be released between steps;
 // ReadRanked may then fail as Lock does.
 func (tx *Tx) ReadRanked(key []byte, kind object.Type, order ordered.Order, alone bool) (*object.Object, error) {
-	o, err := tx.Read(key, kind)
+	o, err := tx.ReadAlone(key, kind, alone)
 	for step := 1; err == nil && !tx.prepareRanking(o, order); step++ {
 		if step == rankStepsInLoop {
 			tx.Yield()
@@ -36,14 +36,13 @@ func (tx *Tx) ReadRanked(key []byte, kind object.Type, order ordered.Order, alon
 		if step < rankStepsInLoop || !alone {
 			continue
 		}
-		held := tx.held
-		tx.Unlock()
-		standAside()
-		if err := tx.Lock(held); err != nil {
+		if err := tx.makeWay(); err != nil {
 			return nil, err
 		}
-		tx.readClock()
-		r := tx.Peek(key)
+		var r object.Record
+		if r, err = tx.catchUp(key, tx.Peek(key), kind, alone); err != nil {
+			return nil, err
+		}
 		o.Open(&tx.env, nil, 0, key, r, kind)
 		err = checkType(r, kind)
 	}

@@ -26,7 +26,7 @@ func (tx *Tx) Scan(from Position, prefix []byte, expect int, visit func(object.R
 	from, next = next, End
 	skipped := 0
 	_, err = tx.walk(from, nil, 0, func(r object.Record) bool {
-		if skipped++; r.Expired(tx.Now()) && skipped < mostSkipped {
+		if skipped++; Gone(r, tx.Now()) && skipped < mostSkipped {
 			return true
 		}
 		next = tx.position(r.Entry.Name())

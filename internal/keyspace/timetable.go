@@ -1,7 +1,7 @@
 package keyspace
 
 import (
-	"math"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
@@ -26,7 +26,7 @@ type timetable struct {
 
 const (
 	keysPerRange = 64
-	notDue       = object.Deadline(math.MaxInt64)
+	notDue       = object.NotDue
 )
 
 func (t *timetable) due() []object.Deadline {
@@ -59,6 +59,13 @@ func (t *timetable) change(a *arena.Arena, pos table.Position, from, to object.D
 		if t.count--; t.count == 0 {
 			t.free(a)
 		}
+	}
+}
+
+// tighten corrects earliest, after a sweep.
+func (t *timetable) tighten() {
+	if t.count > 0 {
+		t.earliest = slices.Min(t.due())
 	}
 }
 

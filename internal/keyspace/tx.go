@@ -47,6 +47,7 @@ type Tx struct {
 	effects effects
 	stats   Stats
 	undo    undoLog
+	lapsed  nameList
 
 	observation observation
 }
@@ -58,6 +59,7 @@ type view struct {
 	db       int
 	pos      Position
 	deadline object.Deadline // As of the last settling.
+	due      object.Deadline // Likewise.
 	was      object.Type     // Likewise; None if the key was missing.
 	cause    Cause
 	recorder recorder
@@ -152,6 +154,9 @@ func (tx *Tx) settle(v *view) {
 		v.part.deadlines.change(tx.env.Arena, v.pos.local(), v.deadline, now, v.part.keys.Len())
 		v.deadline = now
 	}
+	if v.Due() != v.due {
+		tx.settleDue(v)
+	}
 	if w := &tx.ks.shards[v.pos.shard()].watchers; w.any() {
 		tx.tellWatchers(w, v.db, v.Key())
 	}
@@ -192,5 +197,5 @@ func (tx *Tx) Trim() {
 	tx.observation.trim()
 	tx.observation.observer = nil
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
-	tx.effects.encoded, tx.effects.outcome, tx.undo = nil, nil, undoLog{}
+	tx.effects.encoded, tx.effects.outcome, tx.undo, tx.lapsed = nil, nil, undoLog{}, nameList{}
 }

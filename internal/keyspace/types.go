@@ -17,17 +17,11 @@ var linkedTypes = [...]struct {
 	free    func(a *arena.Arena, value []byte)
 	unshare func(env *object.Env, value []byte)
 }{
-	object.Hash:   {dict.Count, dict.Free, dict.Unshare},
+	object.Hash:   {dict.Count, hash.Free, hash.Unshare},
 	object.Set:    {dict.Count, dict.Free, dict.Unshare},
 	object.ZSet:   {zset.Count, zset.Free, zset.Unshare},
 	object.List:   {list.Count, list.Free, list.Unshare},
 	object.Stream: {stream.Count, stream.Free, stream.Unshare},
-}
-
-// Hash opens a hash for reading. A missing key is an empty hash.
-func (tx *Tx) Hash(key []byte) (hash.Hash, error) {
-	o, err := tx.Read(key, object.Hash)
-	return hash.Of(o), err
 }
 
 // EditHash opens a hash for writing.

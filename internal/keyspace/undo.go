@@ -69,7 +69,7 @@ type Savepoint struct {
 	steps, announcements, ready, effects int
 	events                               int
 	promised                             bool
-	changes, expired                     int64
+	changes, expired, expiredFields      int64
 }
 
 // Begin opens a savepoint, between two commands. It must be given to Commit or
@@ -80,6 +80,7 @@ func (tx *Tx) Begin() Savepoint {
 	return Savepoint{
 		steps: len(u.steps), announcements: len(u.announcements), ready: len(tx.ready), events: len(tx.observation.events),
 		effects: len(tx.effects.encoded), promised: tx.effects.promised, changes: tx.stats.Changes, expired: tx.stats.Expired,
+		expiredFields: tx.stats.ExpiredFields,
 	}
 }
 
@@ -146,6 +147,7 @@ func (tx *Tx) Rollback(to Savepoint) {
 	e := &tx.effects
 	e.encoded, e.promised, e.changed = e.encoded[:to.effects], to.promised, false
 	tx.ready, tx.stats.Changes, tx.stats.Expired = tx.ready[:to.ready], to.changes, to.expired
+	tx.stats.ExpiredFields = to.expiredFields
 	u.depth--
 	if u.recording = u.depth > 0; !u.recording {
 		u.reset()

@@ -95,11 +95,11 @@ func (tx *Tx) Patch(key []byte) (*object.Object, error) {
 	if !tx.undo.recording {
 		return tx.Edit(key, object.String)
 	}
-	r := tx.Peek(key)
+	r, pos := tx.find(key)
 	if !r.Exists() || r.Type() != object.String || len(r.Value()) <= smallValue {
 		return tx.Edit(key, object.String)
 	}
-	v := tx.edit(key, object.String)
+	v := tx.edit(key, pos, r, object.String)
 	if tx.undo.needs(v) {
 		size, form := len(v.Value()), v.Form()
 		tx.listen(v)

@@ -166,7 +166,7 @@ func TestUndoingKeepsOnlyTheChange(t *testing.T) {
 		names[i] = fmt.Append(nil, "element", i)
 	}
 	hash, _ := tx.EditHash([]byte("hash"))
-	hash.SetAll(names)
+	hash.SetAll(names, object.Never)
 	list, _ := tx.EditList([]byte("list"))
 	list.Push(0, names...)
 	list.Push(0, names[n-1])

@@ -52,6 +52,7 @@ type Object struct {
 	// for a value that is being built apart from the database.
 	home    *catalog.Catalog
 	pos     table.Position
+	due     Deadline
 	kind    Type
 	form    Form
 	changed bool
@@ -62,9 +63,9 @@ type Object struct {
 func (o *Object) Open(env *Env, home *catalog.Catalog, pos table.Position, key []byte, r Record, kind Type) {
 	o.Env, o.Guard, o.record, o.key, o.home, o.pos, o.changed = env, nil, r, key, home, pos, false
 	if r.Exists() {
-		o.value, o.kind, o.form = r.Value(), r.Type(), r.Form()
+		o.value, o.kind, o.form, o.due = r.Value(), r.Type(), r.Form(), r.Due()
 	} else {
-		o.value, o.kind, o.form = nil, kind, Packed
+		o.value, o.kind, o.form, o.due = nil, kind, Packed, Never
 	}
 }
 
@@ -110,6 +111,20 @@ func (o *Object) Deadline() Deadline {
 // SetDeadline changes the deadline of a key that exists.
 func (o *Object) SetDeadline(d Deadline) { o.reshape(len(o.value), len(o.value), d) }
 
+// Due is [Record.Due], and Never for a missing key.
+func (o *Object) Due() Deadline { return o.due }
+
+// SetDue changes what Due returns, for a key that exists.
+func (o *Object) SetDue(due Deadline) {
+	if o.due != Never && due != Never {
+		o.due, o.changed = due, true
+		binary.LittleEndian.PutUint64(o.record.header()[dueOffset:], uint64(due))
+		return
+	}
+	o.due = due
+	o.Resize(len(o.value))
+}
+
 // SetForm changes the form of a value that exists, but not its bytes.
 func (o *Object) SetForm(f Form) {
 	o.form = f
@@ -139,11 +154,15 @@ func (o *Object) Splice(from, to, size int) []byte {
 
 // Reform replaces the value by size undefined bytes in the given form, and
 // returns them. Blocks that the old value owned are the caller's to free.
-func (o *Object) Reform(f Form, size int) []byte { return o.Reset(o.kind, f, size, o.Deadline()) }
+func (o *Object) Reform(f Form, size int) []byte {
+	o.form = f
+	o.reshape(size, 0, o.Deadline())
+	return o.value
+}
 
-// Reset is like Reform, but also replaces the type and deadline.
+// Reset is like Reform, but also replaces the type and deadline, and leaves nothing due.
 func (o *Object) Reset(kind Type, f Form, size int, d Deadline) []byte {
-	o.kind, o.form = kind, f
+	o.kind, o.form, o.due = kind, f, Never
 	o.reshape(size, 0, d)
 	return o.value
 }
@@ -162,13 +181,13 @@ func (o *Object) Detach() Record {
 	if o.home != nil {
 		o.home.Remove(o.Arena, o.Hasher, o.pos, r.Entry)
 	}
-	o.record, o.value, o.form, o.changed = Record{}, nil, Packed, true
+	o.record, o.value, o.form, o.due, o.changed = Record{}, nil, Packed, Never, true
 	return r
 }
 
 // Attach gives a missing key a record of that key: the reverse of Detach.
 func (o *Object) Attach(r Record) {
-	o.record, o.value, o.kind, o.form, o.changed = r, r.Value(), r.Type(), r.Form(), true
+	o.record, o.value, o.kind, o.form, o.due, o.changed = r, r.Value(), r.Type(), r.Form(), r.Due(), true
 	o.relink(Record{})
 }
 
@@ -184,10 +203,12 @@ func (o *Object) Expect(kind Type) {
 func (o *Object) reshape(size, keep int, d Deadline) {
 	old, kept := o.record, o.value[:keep]
 	tag, header := byte(o.kind)|byte(o.form)<<formShift|byte(o.Epoch), shortHeader
-	if size > shortMax || d != Never {
-		tag, header = tag|longFlag, longHeader
+	if size > shortMax || d|o.due != Never {
+		if tag, header = tag|longFlag, longHeader; o.due != Never {
+			tag, header = tag|dueFlag, longestHeader
+		}
 	}
-	if !old.Exists() || !o.fits(header, size) {
+	if !old.Exists() || !o.fits(tag, header, size) {
 		o.record.Entry, o.record.payload = entry.New(o.Arena, o.key, header+size)
 	}
 	o.value, o.changed = (o.record.payload + arena.Ref(header)).Bytes(size), true
@@ -202,6 +223,9 @@ func (o *Object) reshape(size, keep int, d Deadline) {
 	} else {
 		binary.LittleEndian.PutUint32(h[lengthOffset:], uint32(size))
 		binary.LittleEndian.PutUint64(h[deadlineOffset:], uint64(d))
+		if header == longestHeader {
+			binary.LittleEndian.PutUint64(h[dueOffset:], uint64(o.due))
+		}
 	}
 	if o.record != old {
 		o.relink(old)
@@ -209,8 +233,8 @@ func (o *Object) reshape(size, keep int, d Deadline) {
 }
 
 // fits reports whether the record's block suits a payload of the given shape.
-func (o *Object) fits(header, size int) bool {
-	if size == len(o.value) && o.record.long() == (header == longHeader) {
+func (o *Object) fits(tag byte, header, size int) bool {
+	if size == len(o.value) && (o.record.header()[0]^tag)&(longFlag|dueFlag) == 0 {
 		return true
 	}
 	block := arena.Ref(o.record.Entry)

@@ -3,10 +3,11 @@
 //
 // A record is an entry whose name is the key. Its payload is
 //
-//	tag      1 byte    type, form, epoch, and whether the long layout follows
+//	tag      1 byte    type, form, epoch, and which layout follows
 //	clock    3 bytes   when it was last used
 //	length   1 byte, or 4 in the long layout
 //	deadline 8 bytes, only in the long layout
+//	due      8 bytes, only in the longest layout, for a hash with field deadlines
 //	value
 //
 // Values over 255 bytes always have the long layout, so giving a large value
@@ -15,6 +16,7 @@ package object
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
@@ -58,6 +60,15 @@ type Deadline int64
 // Never is the deadline of a key that does not expire.
 const Never Deadline = 0
 
+// NotDue is later than any deadline.
+const NotDue Deadline = math.MaxInt64
+
+// Pending reports whether d is a time that will come.
+func (d Deadline) Pending() bool { return d != Never && d != NotDue }
+
+// Passed reports whether d is a time before now.
+func (d Deadline) Passed(now Deadline) bool { return d != Never && d < now }
+
 // A Clock is a time in seconds, which wraps around after 194 days.
 type Clock uint32
 
@@ -68,12 +79,15 @@ const (
 	typeMask  = 0b111
 	formShift = 3
 	formMask  = 0b11
+	dueFlag   = 1 << 5
 	longFlag  = 1 << 7
 
 	lengthOffset   = 4
 	deadlineOffset = 8
 	shortHeader    = 5
 	longHeader     = 16
+	dueOffset      = 16
+	longestHeader  = 24
 	shortMax       = 255
 )
 
@@ -90,8 +104,8 @@ func RecordAt(e entry.Entry) Record {
 	return Record{e, payload}
 }
 
-func (r Record) header() *[longHeader]byte { return arena.At[[longHeader]byte](r.payload) }
-func (r Record) long() bool                { return r.header()[0]&longFlag != 0 }
+func (r Record) header() *[longestHeader]byte { return arena.At[[longestHeader]byte](r.payload) }
+func (r Record) long() bool                   { return r.header()[0]&longFlag != 0 }
 
 // Exists reports whether the record stands for a key.
 func (r Record) Exists() bool { return r.Entry != 0 }
@@ -108,7 +122,8 @@ func (r Record) Value() []byte {
 	if h[0]&longFlag == 0 {
 		return (r.payload + shortHeader).Bytes(int(h[lengthOffset]))
 	}
-	return (r.payload + longHeader).Bytes(int(binary.LittleEndian.Uint32(h[lengthOffset:])))
+	const dueSizeShift = 2 // Turns dueFlag into the size of the field, without a jump.
+	return (r.payload + longHeader + arena.Ref(h[0]&dueFlag>>dueSizeShift)).Bytes(int(binary.LittleEndian.Uint32(h[lengthOffset:])))
 }
 
 // Deadline returns when the key expires.
@@ -120,10 +135,22 @@ func (r Record) Deadline() Deadline {
 }
 
 // Expired reports whether the deadline is before now.
-func (r Record) Expired(now Deadline) bool {
-	d := r.Deadline()
-	return d != Never && d < now
+func (r Record) Expired(now Deadline) bool { return r.Deadline().Passed(now) }
+
+// Due returns when the first field of a hash expires. It is Never for a value
+// that has had no field deadline, and NotDue for one that has none left.
+func (r Record) Due() Deadline {
+	if r.header()[0]&dueFlag == 0 {
+		return Never
+	}
+	return Deadline(binary.LittleEndian.Uint64(r.header()[dueOffset:]))
 }
+
+// HasDue reports whether the record exists, and Due is not Never.
+func (r Record) HasDue() bool { return r.Entry != 0 && *arena.At[byte](r.payload)&dueFlag != 0 }
+
+// MayExpire is a quick test that is true whenever Deadline or Due is not Never.
+func (r Record) MayExpire() bool { return r.long() }
 
 // LastUsed returns the time given to the last Touch.
 func (r Record) LastUsed() Clock { return Clock(binary.LittleEndian.Uint32(r.header()[:]) >> 8) }

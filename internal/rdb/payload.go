@@ -42,6 +42,9 @@ func AppendDump(b []byte, o *object.Object, compress bool) []byte {
 		if kind == object.Stream {
 			return e.appendStream(b, stream.Of(o, nil))
 		}
+		if o.Due().Pending() {
+			return e.appendDatedHash(b, o)
+		}
 		if b = append(b, plainCodes[kind]); kind == object.String {
 			return e.AppendString(b, o.Value())
 		}

@@ -55,6 +55,9 @@ func versionOfStream(code byte) int {
 // VersionFor returns the version of a file that is to hold the given elements:
 // the usual one, unless only a later Redis has a place for them.
 func VersionFor(kind object.Type, elements []element.Element) int {
+	if kind == object.Hash && hasDeadlines(elements) {
+		return datedVersion
+	}
 	var code byte
 	var c stream.Content
 	for i := 0; kind == object.Stream && i < len(elements); i++ {

@@ -15,13 +15,13 @@ type encoding struct {
 	kind    object.Type
 	read    func(*decoder)
 	packing *packing
+	dating  dating
 	// lacking names the type, if Riffle has no such thing.
 	lacking string
 }
 
 const (
-	moduleTypes    = "module types"
-	fieldDeadlines = "hashes with field deadlines"
+	moduleTypes = "module types"
 
 	// lastShared is the last type byte that Redis and Valkey agree on.
 	lastShared = 21
@@ -49,10 +49,10 @@ var redisEncodings = [256]encoding{
 	19: streamEncoding(streamWithCounters),
 	20: {kind: object.Set, read: (*decoder).onePacked, packing: listpack},
 	21: streamEncoding(streamWithActivity),
-	22: {lacking: fieldDeadlines},
-	23: {lacking: fieldDeadlines},
-	24: {lacking: fieldDeadlines},
-	25: {kind: object.Hash, read: (*decoder).onceExpiring, packing: listpack},
+	22: {kind: object.Hash, read: (*decoder).datedFields, dating: absolute},
+	23: {kind: object.Hash, read: (*decoder).datedPacked, packing: listpack, dating: absolute},
+	24: {kind: object.Hash, read: (*decoder).datedFields, dating: headed},
+	25: {kind: object.Hash, read: (*decoder).datedPacked, packing: listpack, dating: headed},
 	26: streamEncoding(streamWithReceipts),
 	27: streamEncoding(streamWithUnheld),
 	28: {lacking: "arrays"},
@@ -60,7 +60,7 @@ var redisEncodings = [256]encoding{
 
 var valkeyEncodings = func() (all [256]encoding) {
 	copy(all[:], redisEncodings[:lastShared+1])
-	all[22].lacking = fieldDeadlines
+	all[22] = encoding{kind: object.Hash, read: (*decoder).datedFields, dating: trailing}
 	return all
 }()
 
@@ -77,8 +77,6 @@ type decoder struct {
 	input
 	version  int
 	encoding *encoding
-	// expiring is set while a deadline follows each field of a packed hash.
-	expiring bool
 
 	packed  packed
 	builder element.Builder
@@ -103,7 +101,7 @@ func (d *decoder) begin(code byte) {
 
 // build reads a collection into o, which stays missing if there are no elements.
 func (d *decoder) build(o *object.Object) {
-	d.target, d.added, d.expiring = o, 0, false
+	d.target, d.added = o, 0
 	d.builder.Start(o, 0)
 	d.encoding.read(d)
 	if d.flush(); d.err == nil {
@@ -210,14 +208,6 @@ func (d *decoder) onePacked() {
 	d.unpack(claimed)
 }
 
-// onceExpiring reads the form that Redis keeps for a small hash even after its
-// last field deadline is gone.
-func (d *decoder) onceExpiring() {
-	d.take(8) // The earliest deadline.
-	d.expiring = true
-	d.unpack(d.openPacked())
-}
-
 func (d *decoder) paired() bool {
 	return d.encoding.kind == object.Hash || d.encoding.kind == object.ZSet
 }
@@ -237,8 +227,8 @@ func (d *decoder) unpack(claimed int) {
 		case object.ZSet:
 			e.Number = math.Float64bits(parseScore(d.restOfElement()))
 		}
-		if d.expiring && string(d.restOfElement()) != "0" {
-			p.fail(unsupported(fieldDeadlines))
+		if d.encoding.dating != undated {
+			e.Deadline = d.packedDeadline()
 		}
 		d.add(e)
 	}

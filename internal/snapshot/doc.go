@@ -33,7 +33,7 @@
 //
 //	whole  = head, contents
 //	head   = tag, [database number], [deadline u64], key text, count number,
-//	         [counter number, for a hash], [id number, unless in a whole]
+//	         [counter dated, for a hash], [id number, unless in a whole]
 //	piece  = tag, id number, index number, count u32, contents
 //
 // A deadline is in Unix milliseconds. A count is of bytes for a string, whose
@@ -41,10 +41,12 @@
 //
 //	list, set   member text
 //	sorted set  member text, score u64 (IEEE 754)
-//	hash        field text, value text, added number
+//	hash        field text, value text, added dated
 //	stream      name text, value text: a part, as package stream defines it
 //
-// The counter is the added number for the hash's next field. A piece belongs
+// A dated is a number, doubled, plus one if a deadline follows as another. The
+// counter is the added number for the hash's next field, dated with the earliest
+// deadline of a field. A piece belongs
 // to the earlier head with its id, and has only the type in its tag. The value
 // is complete, and the id free again, when the counts of its pieces add up to
 // the head's. Index is the place of a piece's first byte or element in a string

@@ -78,7 +78,7 @@ func appendHead(b []byte, shape Shape, h *Head) []byte {
 	}
 	b = appendCount(appendText(b, h.Key), h.Count)
 	if h.Type == object.Hash {
-		b = binary.AppendUvarint(b, h.Counter)
+		b = appendDated(b, h.Counter, h.Due)
 	}
 	return b
 }
@@ -100,13 +100,21 @@ func AppendElement(b []byte, kind object.Type, e element.Element) []byte {
 	b = appendText(b, e.Name)
 	switch kind {
 	case object.Hash:
-		return binary.AppendUvarint(appendText(b, e.Value), e.Number)
+		return appendDated(appendText(b, e.Value), e.Number, e.Deadline)
 	case object.Stream:
 		return appendText(b, e.Value)
 	case object.ZSet:
 		return binary.LittleEndian.AppendUint64(b, e.Number)
 	}
 	return b
+}
+
+// appendDated appends a number, whose lowest bit says whether a deadline follows.
+func appendDated(b []byte, n uint64, d object.Deadline) []byte {
+	if d == object.Never {
+		return binary.AppendUvarint(b, n<<1)
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(b, n<<1|1), uint64(d))
 }
 
 func appendCount(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }

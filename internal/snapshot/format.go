@@ -73,6 +73,8 @@ type Head struct {
 	Count int
 	// Counter is the added number for a hash's next field.
 	Counter uint64
+	// Due is the earliest deadline of a hash's fields, if any has one.
+	Due object.Deadline
 }
 
 // Contents are a value, or a piece of one.

@@ -60,6 +60,13 @@ func (p *parser) upTo(most int) int {
 func (p *parser) count() int   { return p.upTo(math.MaxInt) }
 func (p *parser) text() []byte { return p.bytes(p.count()) }
 
+func (p *parser) dated() (n uint64, d object.Deadline) {
+	if n = p.number(); n&1 != 0 {
+		d = object.Deadline(p.count())
+	}
+	return n >> 1, d
+}
+
 func (p *parser) header() (h Header) {
 	h.Secret, h.Record = p.fixed(8), p.fixed(8)
 	for n := p.count(); n > 0 && !p.faulty; n-- {
@@ -107,7 +114,7 @@ func (p *parser) head(tag byte, h *Head) {
 	}
 	h.Key, h.Count = p.text(), p.upTo(math.MaxUint32)
 	if h.Type == object.Hash {
-		h.Counter = p.number()
+		h.Counter, h.Due = p.dated()
 	}
 }
 
@@ -124,7 +131,8 @@ func (p *parser) contents(it *Item, count int) {
 		e := element.Element{Name: p.text()}
 		switch it.Type {
 		case object.Hash:
-			e.Value, e.Number = p.text(), p.number()
+			e.Value = p.text()
+			e.Number, e.Deadline = p.dated()
 		case object.Stream:
 			e.Value = p.text()
 		case object.ZSet:

@@ -66,7 +66,10 @@ func (b *Builder) addFields(batch []Element) error {
 	if !h.Exists() {
 		h.Reserve(b.count)
 	}
-	return b.addNew(func(i int, at dict.Spot) { h.Load(at, batch[i].Name, batch[i].Value, batch[i].Number) })
+	return b.addNew(func(i int, at dict.Spot) {
+		e := &batch[i]
+		h.Load(at, e.Name, e.Value, e.Number, e.Deadline)
+	})
 }
 
 func (b *Builder) addScored(batch []Element) error {

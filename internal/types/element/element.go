@@ -25,6 +25,8 @@ type Element struct {
 	Value []byte
 	// Number is a hash field's added number, or the bits of a member's score.
 	Number uint64
+	// Deadline is when a field expires.
+	Deadline object.Deadline
 }
 
 // Scored returns a member of a sorted set.
@@ -40,7 +42,7 @@ func At(kind object.Type, e entry.Entry) Element {
 	switch kind {
 	case object.Hash:
 		name, value := hash.Field(e)
-		return Element{name, value, hash.Added(e)}
+		return Element{name, value, hash.Added(e), hash.Deadline(e)}
 	case object.ZSet:
 		return Scored(zset.Split(e))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/riffledb/riffle/internal/arena/arenatest"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
+	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
@@ -23,9 +24,13 @@ var limits = object.Limits{
 func newObject(t *rapid.T, kind object.Type) *object.Object {
 	o := object.New(&object.Env{Arena: arenatest.New(t), Limits: limits}, kind)
 	t.Cleanup(func() {
-		if o.Form() == object.Linked && kind == object.ZSet {
+		switch {
+		case o.Form() != object.Linked:
+		case kind == object.ZSet:
 			zset.Free(o.Arena, o.Value())
-		} else if o.Form() == object.Linked {
+		case kind == object.Hash:
+			hash.Free(o.Arena, o.Value())
+		default:
 			dict.Free(o.Arena, o.Value())
 		}
 		o.Remove()
@@ -41,7 +46,7 @@ func TestElementsComeBackWhateverTheirOrder(t *testing.T) {
 		for i := range want {
 			switch name := fmt.Append(nil, prefix, 1000+i); kind {
 			case object.Hash:
-				want[i] = Element{name, name[1:], uint64(3 * i)}
+				want[i] = Element{name, name[1:], uint64(3 * i), object.Deadline(i % 3 * (1000 - i%7))}
 			case object.ZSet:
 				want[i] = Scored(name, math.Pow(float64(i/60-4), 3))
 			default:

@@ -28,7 +28,7 @@ func revertField(h hash.Hash, was Element, present bool, counter uint64) {
 	}
 	if present {
 		keepLinked(h.Dict)
-		h.Load(h.Find(was.Name), was.Name, was.Value, was.Number)
+		h.Load(h.Find(was.Name), was.Name, was.Value, was.Number, was.Deadline)
 	}
 	*h.Word() = counter
 }

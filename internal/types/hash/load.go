@@ -1,10 +1,9 @@
 package hash
 
 import (
-	"encoding/binary"
 	"sort"
 
-	"github.com/riffledb/riffle/internal/entry"
+	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
 )
 
@@ -17,15 +16,13 @@ func (h Hash) Reserve(n int) {
 }
 
 // Load adds a field that a search did not find, with the number that [Added]
-// is to return. Fields may be loaded in any order.
-func (h Hash) Load(at dict.Spot, name, value []byte, number uint64) {
+// is to return and its deadline. Fields may be loaded in any order.
+func (h Hash) Load(at dict.Spot, name, value []byte, number uint64, d object.Deadline) {
 	if h.IsPacked() && !h.staysPacked(at, name, value) {
 		h.Unpack()
 	}
 	if n := h.Len(); h.IsPacked() && n > 0 && number < *h.Word() {
 		at.Index = sort.Search(n, func(i int) bool { return Added(h.At(i)) > number })
 	}
-	_, payload := h.Insert(at, name, entry.TextSize(value)+entry.VarintSize(number))
-	binary.PutUvarint(entry.PutText(payload, value).Tail(), number)
-	*h.Word() = max(*h.Word(), number+1)
+	h.insert(at, name, value, number, min(d, LastDeadline))
 }

@@ -1,0 +1,123 @@
+package rdb
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/hash"
+)
+
+// A dating is how an encoding of hashes gives the deadlines of fields.
+type dating uint8
+
+const (
+	undated dating = iota
+	// absolute is a Unix time for each field, or zero. Only the release
+	// candidates of Redis 7.4 wrote it alone.
+	absolute
+	// headed is the earliest deadline and then, in a packed hash, absolute. Otherwise
+	// each field has its distance from that deadline plus one, or zero.
+	headed
+	// trailing is Valkey's: eight bytes after each value, or -1.
+	trailing
+)
+
+const (
+	// datedHash is the type byte that is written for a hash with field deadlines,
+	// and datedVersion the first version that has it: that of Redis 7.4.
+	datedHash    = 24
+	datedVersion = 12
+)
+
+func (d *decoder) datedFields() {
+	var before uint64
+	if d.encoding.dating == headed {
+		before = uint64(d.signed(8)) - 1
+	}
+	for range d.counted {
+		var e element.Element
+		if d.encoding.dating != trailing {
+			if n := d.length(); n != 0 {
+				d.expect(n <= latestDeadline && before+n <= latestDeadline, badFieldDeadline)
+				e.Deadline = deadline(int64(before + n))
+			}
+		}
+		e.Name = d.keep(d.string())
+		e.Value = d.keep(d.string())
+		if d.encoding.dating == trailing {
+			if n := d.signed(8); n != -1 {
+				e.Deadline = deadline(n)
+			}
+		}
+		d.add(e)
+	}
+}
+
+const (
+	// latestDeadline is what Redis 7.4 allowed. The builder brings it within [hash.LastDeadline].
+	latestDeadline   = 4*uint64(hash.LastDeadline) + 3
+	badFieldDeadline = "a field's deadline is out of range"
+)
+
+func (d *decoder) datedPacked() {
+	if d.encoding.dating == headed {
+		d.take(8)
+	}
+	d.unpack(d.openPacked())
+}
+
+func (d *decoder) packedDeadline() object.Deadline {
+	n, ok := number.ParseInt(d.restOfElement())
+	if ok = ok && uint64(n) <= latestDeadline; !ok {
+		d.packed.expect(ok, badFieldDeadline)
+		return object.Never
+	}
+	return object.Deadline(n)
+}
+
+func hasDeadlines(fields []element.Element) bool {
+	return slices.ContainsFunc(fields, func(e element.Element) bool { return e.Deadline != object.Never })
+}
+
+// AppendField appends a field of a hash whose earliest field deadline is due.
+func (e *Encoder) AppendField(b []byte, field element.Element, due object.Deadline) []byte {
+	if field.Deadline != object.Never && due != object.Never {
+		b = appendLength(b, int(field.Deadline-due)+1)
+	} else if due != object.Never {
+		b = appendLength(b, 0)
+	}
+	return e.AppendElement(b, object.Hash, field)
+}
+
+func appendDatedHead(b []byte, due object.Deadline, count int) []byte {
+	return appendLength(binary.LittleEndian.AppendUint64(b, uint64(due)), count)
+}
+
+func (e *Encoder) appendDatedHash(b []byte, o *object.Object) []byte {
+	e.version = datedVersion
+	b = appendDatedHead(append(b, datedHash), o.Due(), element.Len(o))
+	eachInOrder(o, func(field element.Element) { b = e.AppendField(b, field, o.Due()) })
+	return b
+}
+
+// HashKey is [Writer.Key] and [Writer.Count] for a hash whose earliest field
+// deadline is due. Its fields follow as Fields, or as Raw bytes from AppendField.
+func (w *Writer) HashKey(db int, key []byte, d, due object.Deadline, count int) {
+	if due == object.Never {
+		w.Key(db, key, object.Hash, d)
+		w.Count(count)
+		return
+	}
+	w.key(db, key, datedHash, d)
+	w.hold(appendDatedHead(w.buf, due, count))
+}
+
+// Fields writes fields of a hash whose earliest field deadline is due.
+func (w *Writer) Fields(fields []element.Element, due object.Deadline) {
+	for _, field := range fields {
+		w.hold(w.AppendField(w.buf, field, due))
+	}
+}
