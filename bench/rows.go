@@ -81,6 +81,7 @@ var allRows = slices.Concat(
 		row{name: "CPU", data: empty, unit: coreShare, apart: true, workload: gauge(shareOfCore)},
 	),
 	deliveryRows,
+	notifyRows,
 	persistenceRows,
 	pagingRows,
 	prefixRows,
