@@ -73,7 +73,7 @@
 // # Differences from Redis
 //
 // Weak tables hold their entries like any other, and collectgarbage reports
-// memory but steers nothing. string.dump refuses every function. os.clock gives
-// elapsed time. Strings compare by bytes in any locale. Powers, logarithms and
-// trigonometry are Go's, and may differ from C's in the last bits.
+// memory but steers nothing. string.dump gives this VM's bytecode. os.clock
+// gives elapsed time. Strings compare by bytes in any locale. Powers, logarithms
+// and trigonometry are Go's, and may differ from C's in the last bits.
 package lua

@@ -59,9 +59,17 @@ func TestCoroutinesNeedNoGoroutines(t *testing.T) {
 		return host.goroutines() <= before`), "true")
 }
 
-func TestNoBytecode(t *testing.T) {
-	got := luatest.New(lua.Options{}, nil).Eval(t, "return string.dump(function() end)")
-	expect(t, got, "error: user_script:1: unable to dump given function")
+func TestDumpsTellFunctionsApartButDoNotLoad(t *testing.T) {
+	m := luatest.New(lua.Options{}, nil)
+	expect(t, m.Eval(t, `local function dump(body) return string.dump(loadstring(body)) end
+		local seen = {}
+		for _, body in ipairs{"return 1.5", "return 2.5", "return '1.5'", "return ...", "return function() return 1.5 end"} do
+			local chunk = dump(body)
+			if seen[chunk] or chunk ~= dump(body) or loadstring(chunk) then return body end
+			seen[chunk] = true
+		end
+		return true`), "true")
+	expect(t, m.Eval(t, "return string.dump(type)"), "error: user_script:1: unable to dump given function")
 }
 
 // loadLibrary runs a body that hands one closure to keep(), its only global.

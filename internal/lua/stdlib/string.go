@@ -23,10 +23,14 @@ func openString(vm *lua.VM) *lua.Table {
 	return t
 }
 
-// dump refuses every function: scripts get no bytecode.
 func dump(c lua.Call) lua.Value {
-	c.Function(1)
-	return c.Errorf("unable to dump given function")
+	f := c.Function(1)
+	if f.IsGo() {
+		return c.Errorf("unable to dump given function")
+	}
+	chunk := f.Dump()
+	c.Spend(len(chunk))
+	return c.NewBytes(chunk)
 }
 
 // fromStart turns a position that may count from the end into one from the start.
