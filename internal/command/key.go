@@ -115,6 +115,7 @@ func renameKey(tx *keyspace.Tx, from, to []byte, replace bool) (renamed bool, er
 	}
 	if renamed = !bytes.Equal(from, to) && (replace || !tx.Peek(to).Exists()); renamed {
 		tx.Store(to, o, o.Deadline())
+		tx.NoteMove()
 	}
 	return renamed, err
 }
@@ -134,6 +135,7 @@ func runMove(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	movable := o.Exists() && !tx.Peek(args[1]).Exists()
 	if w.Flag(movable); movable {
 		tx.Store(args[1], o, o.Deadline())
+		tx.NoteMove()
 	}
 	return err
 }

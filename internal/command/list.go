@@ -306,6 +306,7 @@ func moveElement(tx *keyspace.Tx, args resp.Args, w *resp.Writer, from, to list.
 	} else {
 		destination.Receive(to, text)
 		source.Drop(from, 1)
+		tx.NoteMove()
 	}
 	tx.Notify(destination.Object, either(to == list.Left, "lpush", "rpush"))
 	tx.Notify(source.Object, either(from == list.Left, "lpop", "rpop"))

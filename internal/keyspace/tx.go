@@ -172,6 +172,9 @@ func (tx *Tx) NoteChange() {
 	tx.effects.changed = true
 }
 
+// NoteMove says that the changes to two keys are the ends of one move, which counts once.
+func (tx *Tx) NoteMove() { tx.stats.Changes-- }
+
 // Publish adds what this transaction has counted to the keyspace's totals.
 func (tx *Tx) Publish() {
 	tx.env.Arena.Publish()
