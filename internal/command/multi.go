@@ -138,7 +138,7 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 		}
 	}
 	if m.flags&Write != 0 {
-		if err := s.engine.options.Storage.Reserve(m.size); err != nil {
+		if err := s.AdmitWrite(m.size); err != nil {
 			return s.abortExec(err)
 		}
 	}

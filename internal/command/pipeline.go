@@ -192,7 +192,7 @@ func (s *Session) admit(r *request) error {
 		return err
 	}
 	if c.Is(Write) {
-		return s.engine.options.Storage.Reserve(effectSize(r.args))
+		return s.AdmitWrite(effectSize(r.args))
 	}
 	return nil
 }
@@ -244,7 +244,7 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 	if c.Is(Write) {
 		// A script that has begun to write must be let finish; its reply then waits.
 		written := s.tx.Unlogged()
-		if err := s.engine.options.Storage.Reserve(written + effectSize(args)); err != nil && !s.tx.Wrote() {
+		if err := s.AdmitWrite(written + effectSize(args)); err != nil && !s.tx.Wrote() {
 			return err
 		}
 	}

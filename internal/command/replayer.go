@@ -26,7 +26,7 @@ func (e *Engine) NewReplayer() *Replayer {
 	names, _ := NewTable(e.options.Groups, nil) // Only a rename can fail.
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
-	cfg.MaxMemory = 0
+	cfg.MaxMemory, cfg.MinReplicasToWrite = 0, 0
 	wk := e.NewWorker(func() {})
 	wk.tx.Mute()
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}

@@ -28,7 +28,19 @@ const (
 	SaveNever
 )
 
-var errLoading = errors.New("LOADING Redis is loading the dataset in memory")
+var (
+	errLoading     = errors.New("LOADING Redis is loading the dataset in memory")
+	errFewReplicas = errors.New("NOREPLICAS Not enough good replicas to write.")
+)
+
+// AdmitWrite says why a write of about size bytes could not be kept as safe as
+// the settings ask, if it could not.
+func (s *Session) AdmitWrite(size int) error {
+	if s.config.MinReplicasToWrite > 0 && s.config.MinReplicasMaxLag > 0 {
+		return errFewReplicas // There are none.
+	}
+	return s.engine.options.Storage.Reserve(size)
+}
 
 // effectOverhead is more than the journal adds to an argument, or to a command.
 const effectOverhead = 16

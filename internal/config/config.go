@@ -67,6 +67,10 @@ type Config struct {
 	// These name the files of Redis's that are imported.
 	AppendDirname, AppendFilename string
 
+	// If either of these is 0, writes need no replica.
+	MinReplicasToWrite int
+	MinReplicasMaxLag  time.Duration
+
 	ProtoMaxBulkLen        int64
 	ClientQueryBufferLimit int64
 	OutputLimits           OutputLimits

@@ -86,6 +86,10 @@ var generalSettings = []*setting{
 	declare("save", savePoints, "3600 1 300 100 60 10000", list, accumulates).
 		in(func(c *Config) any { return &c.save }),
 	declare("stop-writes-on-bgsave-error", yesNo, "yes").in(func(c *Config) any { return &c.StopWritesOnBgsaveError }),
+	declare("min-replicas-max-lag min-slaves-max-lag", natural32, "10").
+		in(func(c *Config) any { return duration{&c.MinReplicasMaxLag, time.Second} }),
+	declare("min-replicas-to-write min-slaves-to-write", natural32, "0").
+		in(func(c *Config) any { return &c.MinReplicasToWrite }),
 	declare("aof-load-truncated", yesNo, "yes").in(func(c *Config) any { return &c.AOFLoadTruncated }),
 	declare("rdbcompression", yesNo, "yes").in(func(c *Config) any { return &c.RDBCompression }),
 	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected).
@@ -140,8 +144,6 @@ var generalSettings = []*setting{
 	// Replication.
 	declare("masterauth", text, "").inValkey("primaryauth"),
 	declare("masteruser", text, "").inValkey("primaryuser"),
-	declare("min-replicas-max-lag min-slaves-max-lag", natural32, "10"),
-	declare("min-replicas-to-write min-slaves-to-write", natural32, "0"),
 	declare("propagation-error-behavior", oneOf("ignore panic panic-on-replicas"), "ignore"),
 	declare("repl-backlog-size", sizeFrom(1), "1048576"),
 	declare("repl-backlog-ttl", natural64, "3600"),

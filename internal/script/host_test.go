@@ -23,6 +23,11 @@ type bare struct {
 	keys *keyspace.Keyspace
 }
 
+// roomyStorage admits every write.
+type roomyStorage struct{ command.Storage }
+
+func (roomyStorage) Reserve(int) error { return nil }
+
 func newBare(t *testing.T, log io.Writer) *bare {
 	cfg, _, err := config.Load(nil, nil)
 	if err != nil {
@@ -30,7 +35,8 @@ func newBare(t *testing.T, log io.Writer) *bare {
 	}
 	b := new(bare)
 	engine, err := command.NewEngine(command.Options{
-		Config: cfg, Groups: append(command.Groups(), b.Commands()), Clock: time.Now, Log: slog.New(slog.NewTextHandler(log, nil)),
+		Config: cfg, Groups: append(command.Groups(), b.Commands()), Storage: roomyStorage{},
+		Clock: time.Now, Log: slog.New(slog.NewTextHandler(log, nil)),
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -84,6 +84,9 @@ func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCo
 		if readOnly {
 			return errWritesInReadOnly
 		}
+		if err := s.AdmitWrite(0); err != nil {
+			return err
+		}
 		if what.flags&allowOOM == 0 && s.OutOfMemory() {
 			return command.ErrOOM
 		}
