@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
@@ -40,6 +41,11 @@ var (
 // longPayload is the number of bytes that take about a millisecond to dump or restore.
 const longPayload = 128 << 10
 
+// RDBStyle returns how the settings say to write Redis's formats.
+func RDBStyle(cfg *config.Config) rdb.Style {
+	return rdb.Style{Compress: cfg.RDBCompression, ForValkey: cfg.RDBDialect == "valkey"}
+}
+
 func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 	o, err := s.tx.ReadAlone(args[1], object.None, !s.nested)
 	if err != nil || !o.Exists() {
@@ -50,7 +56,7 @@ func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 		s.tx.Yield()
 	}
 	mark := w.Len()
-	w.Buf = rdb.AppendDump(w.Buf, o, s.config.RDBCompression)
+	w.Buf = rdb.AppendDump(w.Buf, o, RDBStyle(s.config))
 	size := w.Len() - mark
 	w.Insert(mark, func() { w.Buf = fmt.Appendf(w.Buf, "$%d\r\n", size) })
 	w.Buf = append(w.Buf, "\r\n"...)

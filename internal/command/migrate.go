@@ -152,7 +152,7 @@ func (k *migrant) pack(s *Session) {
 	s.tx.Watch(&k.watch, k.key)
 	k.payload = nil
 	if o, _ := s.tx.Read(k.key, object.None); o.Exists() { // Any type will do.
-		k.payload, k.deadline = rdb.AppendDump(nil, o, s.config.RDBCompression), o.Deadline()
+		k.payload, k.deadline = rdb.AppendDump(nil, o, RDBStyle(s.config)), o.Deadline()
 	}
 }
 

@@ -63,6 +63,7 @@ type Config struct {
 	AOFLoadTruncated         bool
 	RDBCompression           bool
 	DBFilename               string
+	RDBDialect               string // "redis" or "valkey".
 	OnChangedRDB             string // "stop", "import" or "ignore".
 	// These name the files of Redis's that are imported.
 	AppendDirname, AppendFilename string

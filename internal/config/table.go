@@ -92,6 +92,7 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.MinReplicasToWrite }),
 	declare("aof-load-truncated", yesNo, "yes").in(func(c *Config) any { return &c.AOFLoadTruncated }),
 	declare("rdbcompression", yesNo, "yes").in(func(c *Config) any { return &c.RDBCompression }),
+	declare("rdb-dialect", oneOf("redis valkey"), "redis").in(func(c *Config) any { return &c.RDBDialect }),
 	declare("dbfilename", baseName("dbfilename", "filename"), "dump.rdb", protected).
 		in(func(c *Config) any { return &c.DBFilename }),
 	declare("appenddirname", baseName("appenddirname", "dirname"), "appendonlydir", immutable).

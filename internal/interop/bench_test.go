@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/riffledb/riffle/internal/interop"
+	"github.com/riffledb/riffle/internal/rdb"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
@@ -14,6 +15,6 @@ func BenchmarkExportLargeHash(b *testing.B) {
 	must(b, r.Conn, "EVAL", "for i = 1, 1e6 do redis.call('hset', 'h', 'field:' .. i, redis.sha1hex(i)) end", "0")
 	must(b, r.Conn, "SAVE")
 	for b.Loop() {
-		check(b, interop.Export(vfs.OS(dir), "riffle.snapshot", io.Discard, true))
+		check(b, interop.Export(vfs.OS(dir), "riffle.snapshot", io.Discard, rdb.Style{Compress: true}))
 	}
 }

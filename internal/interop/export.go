@@ -17,11 +17,11 @@ import (
 //
 // Memory use is a few megabytes, besides the snapshot's largest block and the
 // groups of large streams. Large values pass through a scratch file beside it.
-func Export(dir vfs.FS, snapshotName string, w io.Writer, compress bool) error {
-	return export(dir, snapshotName, w, compress, runSize)
+func Export(dir vfs.FS, snapshotName string, w io.Writer, style rdb.Style) error {
+	return export(dir, snapshotName, w, style, runSize)
 }
 
-func export(dir vfs.FS, name string, w io.Writer, compress bool, runSize int) error {
+func export(dir vfs.FS, name string, w io.Writer, style rdb.Style, runSize int) error {
 	f, err := dir.Open(name)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func export(dir vfs.FS, name string, w io.Writer, compress bool, runSize int) er
 	}
 	if err == nil {
 		e := exporter{
-			w:      rdb.NewWriter(w, version, d.Header().Keys, compress),
+			w:      rdb.NewWriter(w, version, d.Header().Keys, style),
 			open:   map[uint64]int{},
 			sorter: sorter{fs: dir, name: name + ".sort" + vfs.TempSuffix, runSize: runSize},
 		}

@@ -28,7 +28,7 @@ func addDatedSamples(t *testing.T, c *redistest.Conn) {
 func expectDatedSamples(t *testing.T, got, want *redistest.Conn) {
 	t.Helper()
 	expectContents(t, got, contents(t, want))
-	for key := range maps.Keys(datedSamples) {
+	for key := range datedSamples {
 		fields := want.Do("HKEYS", key).Strings()
 		ask := slices.Concat([]string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(fields))}, fields)
 		if must(t, got, ask...).Raw != must(t, want, ask...).Raw {
@@ -61,18 +61,23 @@ func TestFieldDeadlinesAreImported(t *testing.T) {
 }
 
 func TestFieldDeadlinesAreExported(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	r := startRiffle(t, dir)
-	addDatedSamples(t, r.Conn)
-	must(t, r.Conn, "SAVE")
-	file := readFile(t, dir, "dump.rdb")
-	expectMention(t, file[:9], "REDIS0012")
-	c := peer(redistest.StartRedis).dial(t, "--dir", dirWith(t, "dump.rdb", file))
-	expectDatedSamples(t, c, r.Conn)
-	must(t, c, "FLUSHALL")
-	copyDatedSamples(t, r.Conn, c)
-	expectDatedSamples(t, c, r.Conn)
+	withEachPeer(t, func(t *testing.T, start peer) {
+		dialect, header := "redis", "REDIS0012"
+		if strings.Contains(start.dial(t).Do("INFO", "server").Text, "valkey_version") {
+			dialect, header = "valkey", "VALKEY080"
+		}
+		dir := t.TempDir()
+		r := startRiffle(t, dir, "--rdb-dialect", dialect)
+		addDatedSamples(t, r.Conn)
+		run(t, r.Conn, "stream", samples["short stream"]+";SAVE")
+		file := readFile(t, dir, "dump.rdb")
+		expectMention(t, file[:9], header)
+		c := start.dial(t, "--dir", dirWith(t, "dump.rdb", file))
+		expectDatedSamples(t, c, r.Conn)
+		must(t, c, append([]string{"DEL"}, slices.Collect(maps.Keys(datedSamples))...)...)
+		copyDatedSamples(t, r.Conn, c)
+		expectDatedSamples(t, c, r.Conn)
+	})
 }
 
 func TestHashesThatOnceHadDeadlinesAreExportedPlainly(t *testing.T) {

@@ -11,9 +11,17 @@ import (
 	"github.com/riffledb/riffle/internal/types/element"
 )
 
+// A Style is the choices that are open to a writer.
+type Style struct {
+	Compress bool
+	// ForValkey writes field deadlines as Valkey 9 does. Neither it nor Redis
+	// reads the other's.
+	ForValkey bool
+}
+
 // An Encoder appends strings and elements. The zero value does not compress.
 type Encoder struct {
-	Compress   bool
+	Style
 	compressor compressor
 	compressed []byte
 	packer     packer

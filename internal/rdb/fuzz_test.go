@@ -105,7 +105,7 @@ func FuzzDump(f *testing.F) {
 		if err != nil || !slices.Contains(checkedTypes, o.Type()) {
 			return
 		}
-		again, err := ParseDump(AppendDump(nil, o, true), tx.Scratch)
+		again, err := ParseDump(AppendDump(nil, o, Style{Compress: true}), tx.Scratch)
 		if err != nil || !slices.Equal(checkValue(t, again), checkValue(t, o)) {
 			t.Fatalf("the value did not survive a round trip: %v", err)
 		}
@@ -157,7 +157,7 @@ func FuzzLZF(f *testing.F) {
 
 func TestEveryCutAndFlippedBitIsNoticed(t *testing.T) {
 	var b bytes.Buffer
-	w := NewWriter(&b, writtenVersion, []int{2}, true)
+	w := NewWriter(&b, writtenVersion, []int{2}, Style{Compress: true})
 	w.Key(0, []byte("text"), object.String, 4102444800000)
 	w.String(bytes.Repeat([]byte("ab"), 40))
 	w.Key(0, []byte("hash"), object.Hash, object.Never)
@@ -186,7 +186,7 @@ func TestFalseSizesReserveLittle(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	refuse((&Encoder{Compress: true}).AppendString([]byte{11}, intset))
+	refuse((&Encoder{Style: Style{Compress: true}}).AppendString([]byte{11}, intset))
 	if used := tx.Used(); used > most {
 		t.Errorf("an intset of zeros reserved %d bytes", used)
 	}

@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -30,6 +31,8 @@ const (
 	// and datedVersion the first version that has it: that of Redis 7.4.
 	datedHash    = 24
 	datedVersion = 12
+
+	valkeyDatedHash = 22
 )
 
 func (d *decoder) datedFields() {
@@ -84,21 +87,37 @@ func hasDeadlines(fields []element.Element) bool {
 
 // AppendField appends a field of a hash whose earliest field deadline is due.
 func (e *Encoder) AppendField(b []byte, field element.Element, due object.Deadline) []byte {
-	if field.Deadline != object.Never && due != object.Never {
-		b = appendLength(b, int(field.Deadline-due)+1)
-	} else if due != object.Never {
+	switch {
+	case due == object.Never:
+	case e.ForValkey:
+		return binary.LittleEndian.AppendUint64(e.AppendElement(b, object.Hash, field), uint64(cmp.Or(field.Deadline, -1)))
+	case field.Deadline == object.Never:
 		b = appendLength(b, 0)
+	default:
+		b = appendLength(b, int(field.Deadline-due)+1)
 	}
 	return e.AppendElement(b, object.Hash, field)
 }
 
-func appendDatedHead(b []byte, due object.Deadline, count int) []byte {
-	return appendLength(binary.LittleEndian.AppendUint64(b, uint64(due)), count)
+// datedForm returns the type byte and the version for a hash with field deadlines.
+func (e *Encoder) datedForm() (code byte, version int) {
+	if e.ForValkey {
+		return valkeyDatedHash, valkeyVersion
+	}
+	return datedHash, datedVersion
+}
+
+func (e *Encoder) appendDatedHead(b []byte, due object.Deadline, count int) []byte {
+	if !e.ForValkey {
+		b = binary.LittleEndian.AppendUint64(b, uint64(due))
+	}
+	return appendLength(b, count)
 }
 
 func (e *Encoder) appendDatedHash(b []byte, o *object.Object) []byte {
-	e.version = datedVersion
-	b = appendDatedHead(append(b, datedHash), o.Due(), element.Len(o))
+	var code byte
+	code, e.version = e.datedForm()
+	b = e.appendDatedHead(append(b, code), o.Due(), element.Len(o))
 	eachInOrder(o, func(field element.Element) { b = e.AppendField(b, field, o.Due()) })
 	return b
 }
@@ -111,8 +130,9 @@ func (w *Writer) HashKey(db int, key []byte, d, due object.Deadline, count int) 
 		w.Count(count)
 		return
 	}
-	w.key(db, key, datedHash, d)
-	w.hold(appendDatedHead(w.buf, due, count))
+	code, _ := w.datedForm()
+	w.key(db, key, code, d)
+	w.hold(w.appendDatedHead(w.buf, due, count))
 }
 
 // Fields writes fields of a hash whose earliest field deadline is due.

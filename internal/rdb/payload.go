@@ -26,18 +26,18 @@ var (
 var encoders = sync.Pool{New: func() any { return new(Encoder) }}
 
 // appendPayload appends the body that encode appends, and its footer.
-func appendPayload(b []byte, compress bool, encode func(*Encoder, []byte) []byte) []byte {
+func appendPayload(b []byte, style Style, encode func(*Encoder, []byte) []byte) []byte {
 	e, start := encoders.Get().(*Encoder), len(b)
 	defer encoders.Put(e)
-	e.Compress, e.version = compress, writtenVersion
+	e.Style, e.version = style, writtenVersion
 	b = encode(e, b)
 	b = binary.LittleEndian.AppendUint16(b, uint16(e.version))
 	return binary.LittleEndian.AppendUint64(b, checksum(0, b[start:]))
 }
 
 // AppendDump appends what DUMP returns for o, which must exist.
-func AppendDump(b []byte, o *object.Object, compress bool) []byte {
-	return appendPayload(b, compress, func(e *Encoder, b []byte) []byte {
+func AppendDump(b []byte, o *object.Object, style Style) []byte {
+	return appendPayload(b, style, func(e *Encoder, b []byte) []byte {
 		kind := o.Type()
 		if kind == object.Stream {
 			return e.appendStream(b, stream.Of(o, nil))
@@ -70,7 +70,7 @@ func eachInOrder(o *object.Object, visit func(element.Element)) {
 
 // AppendLibraries appends what FUNCTION DUMP returns for libraries with the given code.
 func AppendLibraries(b []byte, libraries [][]byte, compress bool) []byte {
-	return appendPayload(b, compress, func(e *Encoder, b []byte) []byte {
+	return appendPayload(b, Style{Compress: compress}, func(e *Encoder, b []byte) []byte {
 		for _, code := range libraries {
 			b = e.AppendString(append(b, opFunction), code)
 		}

@@ -23,15 +23,19 @@ type Writer struct {
 // NewWriter starts a file on w, which needs no buffer. keys counts the keys of
 // each database, so that whoever loads the file can size its tables. No
 // value may need a later version than the given one: see [VersionFor].
-func NewWriter(w io.Writer, version int, keys []int, compress bool) *Writer {
+func NewWriter(w io.Writer, version int, keys []int, style Style) *Writer {
 	b := fmt.Appendf(nil, "%s%04d", redisMagic, version)
+	// Nothing that needs a still later version has a place in Valkey's.
+	if style.ForValkey = style.ForValkey && version == datedVersion; style.ForValkey {
+		b = fmt.Appendf(nil, "%s%03d", valkeyMagic, valkeyVersion)
+	}
 	for db, n := range keys {
 		if n > 0 {
 			b = appendLength(append(b, opSelect), db)
 			b = appendLength(appendLength(append(b, opResize), n), 0)
 		}
 	}
-	return &Writer{Encoder: Encoder{Compress: compress}, w: w, buf: b, db: -1}
+	return &Writer{Encoder: Encoder{Style: style}, w: w, buf: b, db: -1}
 }
 
 // Library writes the code of a library of functions.
