@@ -60,7 +60,7 @@ func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
 	for i := 2; i < len(args); i += 2 {
 		changes = append(changes, config.Setting{Name: string(args[i]), Value: string(args[i+1])})
 	}
-	next, err := s.engine.reconfigure(changes)
+	next, err := s.engine.reconfigure(changes, s.peer.Local)
 	if err != nil {
 		return fmt.Errorf("ERR %w", err)
 	}
@@ -75,10 +75,14 @@ func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
 	return nil
 }
 
-func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
+func (e *Engine) reconfigure(changes []config.Setting, local bool) (*config.Config, error) {
 	e.configMu.Lock()
 	defer e.configMu.Unlock()
-	next, notices, err := e.Config().With(changes...)
+	with := e.Config().With
+	if e.Config().EnableProtectedConfigs.Includes(local) {
+		with = e.Config().WithProtected
+	}
+	next, notices, err := with(changes...)
 	if err == nil {
 		err = e.options.Reconfigure(next, changes)
 	}
@@ -90,6 +94,7 @@ func (e *Engine) reconfigure(changes []config.Setting) (*config.Config, error) {
 	}
 	e.followRequirePass(next)
 	e.config.Store(next)
+	e.ledger.distributes.Store(next.LatencyTracking)
 	e.keyspace.SetLimits(limitsOf(next))
 	e.heedEvents(next)
 	return next, nil
@@ -109,6 +114,8 @@ func serveConfigRewrite(s *Session, _ resp.Args, w *resp.Writer) error {
 func serveConfigResetStat(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.worker.Publish()
 	s.engine.counters.reset()
+	s.engine.ledger.reset()
+	s.engine.slowlog.resetTotals()
 	s.engine.denials.ResetCounts()
 	s.engine.keyspace.ResetStats()
 	w.OK()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/chrono"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
@@ -32,6 +33,8 @@ type wait struct {
 	retryIn time.Duration
 	// args, if set, replace the command's own in later tries. They must name the same keys.
 	args resp.Args
+	// timedOut, if set, writes the reply for when time runs out.
+	timedOut func(*resp.Writer)
 }
 
 func (*wait) Error() string { return "ERR the command would block" }
@@ -86,10 +89,12 @@ func timeoutOf(tx *keyspace.Tx, millis int64) (time.Duration, error) {
 // first serves it, times it out, unblocks it or disconnects it.
 type blockage struct {
 	keyspace.Waiter
-	session *Session
-	command *Command
-	args    resp.Args
-	resp3   bool
+	session      *Session
+	command      *Command // Nil for a client that CLIENT PAUSE holds.
+	args         resp.Args
+	resp3, muted bool
+	name         string // The client's.
+	timedOut     func(*resp.Writer)
 
 	// mu is taken after the shards, and held while the command is tried.
 	mu           sync.Mutex
@@ -111,13 +116,19 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 	if on.args == nil {
 		on.args = r.args
 	}
-	b := &blockage{session: s, command: r.command, args: cloneArgs(on.args), resp3: w.RESP3}
+	if on.timedOut == nil {
+		on.timedOut = (*resp.Writer).NullArray
+	}
+	b := &blockage{
+		session: s, command: r.command, args: cloneArgs(on.args),
+		resp3: w.RESP3, muted: s.muted, name: s.name, timedOut: on.timedOut,
+	}
 	b.Owner, b.Type, b.Always, b.Shards = b, on.kind, on.always, r.shards
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s.tx.Enlist(&b.Waiter, on.keys)
 	if on.timeout > 0 {
-		b.timer = time.AfterFunc(on.timeout, func() { b.interrupt((*resp.Writer).NullArray) })
+		b.timer = time.AfterFunc(on.timeout, func() { b.interrupt(b.timedOut) })
 	}
 	b.retryIn(on.retryIn)
 	s.blocked.Store(b)
@@ -158,6 +169,9 @@ func (b *blockage) end(reply []byte, mark uint64) {
 	}
 	b.retryIn(0)
 	b.session.engine.keyspace.Dismiss(&b.Waiter)
+	if b.muted {
+		reply = nil
+	}
 	b.session.postReply(reply, mark)
 }
 
@@ -226,10 +240,12 @@ func (wk *Worker) retry(b *blockage) bool {
 	}
 	w := &wk.reply
 	w.Buf, w.RESP3 = w.Buf[:0], b.resp3
-	err := b.authorize()
+	start, err := chrono.Start(), b.authorize()
 	if err == nil {
 		err = b.command.Run(wk.tx, b.args, w)
 	}
+	took := chrono.Since(start)
+	wk.meter.explained += took
 	wk.tx.Settle()
 	wk.tx.Record(b.command.root, b.args[1:])
 	b.command.narrate(wk.tx, b.args, err)
@@ -239,8 +255,12 @@ func (wk *Worker) retry(b *blockage) bool {
 		b.retryIn(on.retryIn)
 		return false
 	}
+	if cfg := wk.engine.Config(); isNotable(cfg, took) {
+		wk.engine.noteSlow(cfg, caller{b.session.peer.Addr, b.name}, b.command, b.args, took)
+	}
 	if err != nil {
-		wk.tally[errorReplies]++
+		wk.meter.ledger.fail(b.command)
+		wk.countError(err.Error())
 		w.Truncate(0)
 		w.Error(err.Error())
 	}
@@ -256,7 +276,7 @@ func (e *Engine) serveNeglected() {
 	if !e.keyspace.HasNeglected() {
 		return
 	}
-	wk := &Worker{engine: e, tx: e.keyspace.NewTx(func() {})}
+	wk := &Worker{engine: e, meter: meter{ledger: e.ledger}, tx: e.keyspace.NewTx(func() {})}
 	wk.tx.AdoptReady()
 	wk.serveBlocked()
 	wk.tx.Unlock()

@@ -174,13 +174,17 @@ func moveOrWait(tx *keyspace.Tx, args resp.Args, w *resp.Writer, from, to list.S
 }
 
 func serveClientUnblock(s *Session, args resp.Args, w *resp.Writer) error {
-	reply := (*resp.Writer).NullArray
+	var b *blockage
+	reply := func(w *resp.Writer) { b.timedOut(w) }
 	switch {
 	case len(args) > 4:
 		return errSubcommandArity("CLIENT", args[1])
 	case len(args) == 3 || is(args[3], "timeout"):
 	case is(args[3], "error"):
-		reply = func(w *resp.Writer) { s.fail(w, errUnblocked) }
+		reply = func(w *resp.Writer) {
+			s.engine.ledger.fail(b.command)
+			s.fail(w, errUnblocked)
+		}
 	default:
 		return errUnblockReason
 	}
@@ -188,10 +192,9 @@ func serveClientUnblock(s *Session, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	var b *blockage
 	if target := s.engine.clients.find(id); target != nil {
 		b = target.blocked.Load()
 	}
-	w.Flag(b != nil && b.interrupt(reply))
+	w.Flag(b != nil && b.command != nil && b.interrupt(reply))
 	return nil
 }

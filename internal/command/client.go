@@ -1,9 +1,11 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +47,26 @@ var clientCommands = []Command{{
 			Name: "KILL", Syntax: "[address] [ID id] [TYPE type] [USER username] [ADDR address] [LADDR address] [SKIPME yes|no] [MAXAGE seconds]",
 			Summary: "Close the connections that pass every filter.",
 			Arity:   -3, Flags: Admin | aboutClient, Serve: serveClientKill,
+		},
+		{
+			Name: "PAUSE", Syntax: "milliseconds [WRITE|ALL]", Summary: "Hold back all commands, or those that may write, for a time.",
+			Arity: -3, Flags: Admin | aboutClient | Roaming, Serve: serveClientPause,
+		},
+		{
+			Name: "UNPAUSE", Summary: "End a pause of writes.",
+			Arity: 2, Flags: Admin | aboutClient, Serve: serveClientUnpause,
+		},
+		{
+			Name: "REPLY", Syntax: "ON|OFF|SKIP", Summary: "Send replies, drop them, or drop the next.",
+			Arity: 3, Flags: aboutClient, Serve: serveClientReply,
+		},
+		{
+			Name: "NO-EVICT", Syntax: "ON|OFF", Summary: "Exempt the connection from maxmemory-clients.",
+			Arity: 3, Flags: Admin | aboutClient, Serve: switchMode(noEvict),
+		},
+		{
+			Name: "NO-TOUCH", Syntax: "ON|OFF", Summary: "Keep the connection's commands, but for TOUCH, from counting as uses of keys.",
+			Arity: 3, Flags: aboutClient, Serve: switchMode(noTouch),
 		},
 		clientUnblockCommand,
 		clientTrackingCommand, clientCachingCommand, clientGetRedirCommand, clientTrackingInfoCommand,
@@ -151,36 +173,30 @@ func (s *Session) writeClients(w *resp.Writer, sessions []*Session) {
 
 // describe writes a line of CLIENT LIST. It may be called from any goroutine.
 func (s *Session) describe(text *strings.Builder, now time.Time) {
-	s.shownMu.Lock()
-	p := s.shown
-	s.shownMu.Unlock()
-	flags, last := "", "NULL"
-	if s.subscribed.Load() {
-		flags += "P"
-	}
-	if p.queued >= 0 {
-		flags += "x"
-	}
-	if s.waitingIn() != nil {
-		flags += "b"
-	}
-	tracking := s.trackingMode()
-	flags += tracking.flags()
-	if s.peer.Unix {
-		flags += "U"
-	}
-	if flags == "" {
-		flags = "N"
-	}
+	p, output, last := s.lastShown(), s.Output(), "NULL"
 	if p.last != nil {
 		last = p.last.fullName
 	}
 	fmt.Fprintf(text, "id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d ",
-		s.id, s.peer.Addr, s.peer.LocalAddr, s.peer.FD, p.name, s.age(now), max(0, now.UnixMilli()-s.lastActive.Load())/1000, flags, p.db)
-	fmt.Fprintf(text, "sub=%d psub=%d ssub=%d ",
-		p.subscriptions[pubsub.Channel], p.subscriptions[pubsub.Pattern], p.subscriptions[pubsub.ShardChannel])
-	fmt.Fprintf(text, "multi=%d watch=%d qbuf=%d omem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
-		p.queued, p.watched, p.unread, s.Output(), last, s.user().Name(), tracking.redirectID(), protocolVersion(p.resp3), p.libName, p.libVersion, p.commands)
+		s.id, s.peer.Addr, s.peer.LocalAddr, s.peer.FD, p.name, s.age(now), max(0, now.UnixMilli()-s.lastActive.Load())/1000, s.flags(p), p.db)
+	fmt.Fprintf(text, "sub=%d psub=%d ssub=%d multi=%d watch=%d ",
+		p.subscriptions[pubsub.Channel], p.subscriptions[pubsub.Pattern], p.subscriptions[pubsub.ShardChannel], p.queued, p.watched)
+	// Libraries insist on the fields that are zero. They measure buffers that no client has here.
+	fmt.Fprintf(text, "qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d obl=0 oll=0 omem=%d tot-mem=%d ",
+		p.unread, p.queuedBytes, output, sessionSize+p.unread+p.queuedBytes+output)
+	fmt.Fprintf(text, "cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
+		last, s.user().Name(), s.trackingMode().redirectID(), protocolVersion(p.resp3), p.libName, p.libVersion, p.received, s.sent.Load(), p.commands)
+}
+
+var sessionSize = int(reflect.TypeFor[Session]().Size())
+
+func (s *Session) flags(p profile) string {
+	letters := func(traits ...trait) string { return strings.Join(applying(traits), "") }
+	return cmp.Or(
+		letters(trait{"O", p.modes&monitoring != 0}, trait{"P", s.subscribed.Load()}, trait{"x", p.queued >= 0}, trait{"b", s.waitingIn() != nil})+
+			s.trackingMode().flags()+
+			letters(trait{"d", s.watch.Touched()}, trait{"U", s.peer.Unix}, trait{"e", p.modes&noEvict != 0}, trait{"T", p.modes&noTouch != 0}),
+		"N")
 }
 
 func (s *Session) age(now time.Time) int64 { return int64(now.Sub(s.opened) / time.Second) }

@@ -34,6 +34,9 @@ type Command struct {
 	Flags  Flags
 	// GlobalIf, if set, confines Global to the calls that may touch keys which they do not name.
 	GlobalIf func(args resp.Args) bool
+	// WritesIf, if set, says whether a call may write, for a command whose flags cannot.
+	// It is called with the command's locks.
+	WritesIf func(s *Session, args resp.Args) bool
 	// Categories are the ACL categories that the group and flags do not imply.
 	Categories Categories
 	// Events raises the command's keyspace notifications. Without it, each key
@@ -99,6 +102,8 @@ const (
 
 	// Brief marks a command that, like a Fast one, is over in a moment.
 	Brief
+	// Propagates marks a command that is no write, but is held back wherever writes are.
+	Propagates
 	// Immediate commands run at once inside MULTI, instead of being queued.
 	Immediate
 	// WhileSubscribed commands are all that a RESP2 subscriber may send.

@@ -168,6 +168,7 @@ func serveReset(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.relabel().name = ""
 	s.signOut()
 	s.unsubscribeAll()
+	s.resetModes()
 	s.stopTracking()
 	s.setProtocol(w, false)
 	w.Status("RESET")

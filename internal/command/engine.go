@@ -40,7 +40,14 @@ type Engine struct {
 	tracking trackingTable
 	facts    facts
 	counters counters
-	stopping atomic.Bool
+	ledger   *ledger
+	slowlog  slowlog
+	spikes   spikeLog
+	monitors monitors
+	pause    pause
+	// sweepsOff is for DEBUG SET-ACTIVE-EXPIRE.
+	sweepsOff atomic.Bool
+	stopping  atomic.Bool
 
 	config   atomic.Pointer[config.Config]
 	configMu sync.Mutex // Held to change or save the configuration.
@@ -57,7 +64,8 @@ func NewEngine(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock())}
+	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock(), ks.Used()), ledger: newLedger(table)}
+	e.ledger.distributes.Store(cfg.LatencyTracking)
 	e.config.Store(cfg)
 	e.tracking.engine = e
 	ks.SetObservers(e.newNotifier)
@@ -89,9 +97,11 @@ func (e *Engine) Log() *slog.Logger { return e.options.Log }
 func (e *Engine) Tick() {
 	now := e.options.Clock()
 	e.counters.sample(now, e.keyspace.Used())
-	e.serveNeglected()
+	if !e.Paused() {
+		e.serveNeglected()
+	}
 	e.tracking.shrink()
-	if timeout := e.Config().Timeout; timeout > 0 {
+	if timeout := e.Config().Timeout; timeout > 0 && !e.Paused() {
 		e.clients.dropIdle(now.Add(-timeout))
 	}
 }

@@ -16,7 +16,7 @@ var hyperLogLogCommands = []Command{
 	{
 		Name: "PFCOUNT", Syntax: "key [key ...]",
 		Summary: "Estimate how many distinct elements some HyperLogLogs have seen between them.",
-		Arity:   -2, Keys: KeyRange(1, -1, 1, RW|Access), Flags: ReadOnly, Run: runPFCount,
+		Arity:   -2, Keys: KeyRange(1, -1, 1, RW|Access), Flags: ReadOnly | Propagates, Run: runPFCount,
 	},
 	{
 		Name: "PFMERGE", Syntax: "destkey [sourcekey [sourcekey ...]]",

@@ -24,21 +24,22 @@ const (
 	RedisVersion = "8.8.0"
 )
 
-var infoCommands = []Command{memoryCommand, {
+var infoCommands = []Command{memoryCommand, slowlogCommand, latencyCommand, monitorCommand, debugCommand, {
 	Name: "INFO", Syntax: "[section [section ...]]", Summary: "Describe the server's state.",
 	Arity: -1, Flags: Loading | Stale | Global | Undoable, Categories: AtDangerous, Serve: serveInfo,
 }}
 
 // facts are what stays the same while a server runs.
 type facts struct {
-	started time.Time
-	runID   string
+	started       time.Time
+	runID         string
+	startupMemory int64
 }
 
-func newFacts(now time.Time) facts {
+func newFacts(now time.Time, memory int64) facts {
 	var id [20]byte
 	rand.Read(id[:])
-	return facts{now, hex.EncodeToString(id[:])}
+	return facts{now, hex.EncodeToString(id[:]), memory}
 }
 
 var infoSections = []struct {
@@ -53,6 +54,9 @@ var infoSections = []struct {
 	{"Replication", reportReplication},
 	{"CPU", reportCPU},
 	{"Modules", func(*Session, *report) {}},
+	{"Commandstats", reportCommands},
+	{"Errorstats", reportErrors},
+	{"Latencystats", reportLatencies},
 	{"Cluster", func(_ *Session, r *report) { r.field("cluster_enabled", 0) }},
 	{"Keyspace", reportKeyspace},
 }
@@ -63,9 +67,12 @@ func serveInfo(s *Session, args resp.Args, w *resp.Writer) error {
 		asked[lowerASCII(string(arg))] = true
 	}
 	s.worker.Publish()
+	s.show(w)
 	var r report
 	for _, section := range infoSections {
-		if asked["default"] || asked["all"] || asked["everything"] || asked[strings.ToLower(section.title)] {
+		name := strings.ToLower(section.title)
+		byDefault := name != "commandstats" && name != "latencystats"
+		if asked["default"] && byDefault || asked["all"] || asked["everything"] || asked[name] {
 			r.section(section.title)
 			section.write(s, &r)
 		}
@@ -93,13 +100,19 @@ func (r *report) field(name string, value any) {
 // bytes writes a size twice: exactly, and for people.
 func (r *report) bytes(name string, n int64) {
 	r.field(name, n)
-	human, size := strconv.FormatInt(n, 10)+"B", float64(n)
+	r.field(name+"_human", human(n))
+}
+
+func (r *report) decimal(name string, f float64) { r.field(name, fmt.Sprintf("%.2f", f)) }
+
+func human(bytes int64) string {
+	text, size := strconv.FormatInt(bytes, 10)+"B", float64(bytes)
 	for _, unit := range "KMGTP" {
 		if size /= 1024; size >= 1 {
-			human = fmt.Sprintf("%.2f%c", size, unit)
+			text = fmt.Sprintf("%.2f%c", size, unit)
 		}
 	}
-	r.field(name+"_human", human)
+	return text
 }
 
 func reportServer(s *Session, r *report) {
@@ -128,6 +141,11 @@ func reportClients(s *Session, r *report) {
 	blocked, timed := s.engine.clients.countBlocked()
 	awaited, always := s.engine.keyspace.AwaitedKeys()
 	_, subscribers := s.engine.channels.Census()
+	census := s.engine.clients.census()
+	r.field("client_recent_max_input_buffer", census.mostInput)
+	r.field("client_recent_max_output_buffer", census.mostOutput)
+	r.field("watching_clients", census.watching)
+	r.field("total_watched_keys", s.engine.keyspace.WatchedKeys())
 	r.field("blocked_clients", blocked)
 	tracking, _, _, _ := s.engine.tracking.census()
 	r.field("tracking_clients", tracking)
@@ -135,23 +153,6 @@ func reportClients(s *Session, r *report) {
 	r.field("clients_in_timeout_table", timed)
 	r.field("total_blocking_keys", awaited)
 	r.field("total_blocking_keys_on_nokey", always)
-}
-
-func reportMemory(s *Session, r *report) {
-	used, resident := s.tx.Used(), process.ResidentBytes()
-	r.bytes("used_memory", used)
-	if resident > 0 {
-		r.bytes("used_memory_rss", resident)
-		r.field("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
-	}
-	r.bytes("used_memory_peak", s.engine.counters.peak(used))
-	r.bytes("used_memory_order_indexes", s.engine.keyspace.OrderIndexBytes())
-	r.bytes("maxmemory", s.config.MaxMemory)
-	r.field("maxmemory_policy", "noeviction")
-	indexed, indexBytes := s.tx.IndexSize()
-	r.bytes("used_memory_prefix_index", int64(indexBytes))
-	r.field("prefix_index_keys", indexed)
-	r.field("mem_allocator", "riffle")
 }
 
 func reportPersistence(s *Session, r *report) { s.engine.options.Storage.Report(r.field) }
@@ -164,8 +165,8 @@ func reportStats(s *Session, r *report) {
 	r.field("instantaneous_ops_per_sec", rates[commands])
 	r.field("total_net_input_bytes", totals[bytesIn])
 	r.field("total_net_output_bytes", totals[bytesOut])
-	r.field("instantaneous_input_kbps", fmt.Sprintf("%.2f", float64(rates[bytesIn])/1024))
-	r.field("instantaneous_output_kbps", fmt.Sprintf("%.2f", float64(rates[bytesOut])/1024))
+	r.decimal("instantaneous_input_kbps", float64(rates[bytesIn])/1024)
+	r.decimal("instantaneous_output_kbps", float64(rates[bytesOut])/1024)
 	r.field("rejected_connections", totals[rejected])
 	r.field("expired_subkeys", keys.ExpiredFields)
 	r.field("expired_keys", keys.Expired)
@@ -183,12 +184,15 @@ func reportStats(s *Session, r *report) {
 	r.field("total_error_replies", totals[errorReplies])
 	r.field("client_query_buffer_limit_disconnections", totals[queryLimitDrops])
 	r.field("client_output_buffer_limit_disconnections", totals[outputLimitDrops])
+	reportSlowlog(s, r)
 	reportDenials(s, r)
 }
 
 func reportReplication(_ *Session, r *report) {
 	r.field("role", "master")
 	r.field("connected_slaves", 0)
+	r.field("master_failover_state", "no-failover")
+	r.field("master_repl_offset", 0)
 }
 
 func reportCPU(_ *Session, r *report) {

@@ -59,6 +59,16 @@ func (c *Command) subcommands() []*Command {
 	return c.children.all()
 }
 
+// withSubcommands puts each command's subcommands after it, and leaves out nils.
+func withSubcommands(commands []*Command) (all []*Command) {
+	for _, c := range commands {
+		if c != nil {
+			all = append(append(all, c), c.subcommands()...)
+		}
+	}
+	return all
+}
+
 // lookUp returns the commands with names such as "get" and "config|get", with
 // nil for each that is unknown. No names at all stand for every command.
 func (t *Table) lookUp(names resp.Args) []*Command {
@@ -99,11 +109,9 @@ func serveCommandList(s *Session, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	var names []string
-	for _, parent := range s.engine.table.names.all() {
-		for _, c := range append([]*Command{parent}, parent.subcommands()...) {
-			if wanted(c) {
-				names = append(names, c.fullName)
-			}
+	for _, c := range withSubcommands(s.engine.table.names.all()) {
+		if wanted(c) {
+			names = append(names, c.fullName)
 		}
 	}
 	w.Array(len(names))

@@ -92,7 +92,10 @@ func writeInfo(w *resp.Writer, c *Command) {
 	w.Int(last)
 	w.Int(step)
 	writeStatusSet(w, c.categoryNames())
-	w.Set(0) // Tips, which tell cluster clients how to route the command.
+	w.Set(len(tips[c.fullName]))
+	for _, tip := range tips[c.fullName] {
+		w.BulkString(tip)
+	}
 	w.Set(len(specs))
 	for _, spec := range specs {
 		writeKeySpec(w, spec)

@@ -116,6 +116,9 @@ func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 
 // collect moves the mail to w, which must not be in the middle of a reply.
 func (s *Session) collect(w *resp.Writer) {
+	if s.muted {
+		return
+	}
 	m := &s.mail
 	m.mu.Lock()
 	frames := m.frames

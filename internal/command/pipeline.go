@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 
+	"github.com/riffledb/riffle/internal/chrono"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/table"
@@ -10,11 +11,11 @@ import (
 
 // A request is a command that has been parsed, and whose keys are expected.
 type request struct {
-	command  *Command // Nil if there is none that accepts args.
-	args     resp.Args
-	shards   keyspace.Shards
-	firstKey int // Among the transaction's expected keys.
-	end      int // Of the request in the input.
+	command    *Command // Nil if there is none that accepts args.
+	args       resp.Args
+	shards     keyspace.Shards
+	firstKey   int // Among the transaction's expected keys.
+	start, end int // Of the request in the input.
 }
 
 var (
@@ -41,6 +42,8 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 		s.collect(w)
 	}
 	s.config, s.spent = s.engine.Config(), s.Blocked()
+	s.received += int64(len(in) - s.unread)
+	s.reviewWatchers()
 	for early = s.mustStop(w, limit); !early && consumed < len(in); {
 		parsed, err := s.parseWindow(in, consumed)
 		if consumed, early = s.runWindow(w, limit, parsed); early {
@@ -89,7 +92,7 @@ func (s *Session) parseWindow(in []byte, at int) (end int, err error) {
 		if at += length; len(args) > first {
 			window = append(window, request{})
 			r := &window[len(window)-1]
-			r.args, r.end = args[first:], at
+			r.args, r.start, r.end = args[first:], at-length, at
 			if c, ok := s.engine.table.Resolve(r.args); ok {
 				r.command = c
 				r.expect(s.tx)
@@ -124,16 +127,24 @@ func (r *request) expect(tx *keyspace.Tx) {
 
 // runWindow returns how far the input has been run: to parsed, unless it stopped early.
 func (s *Session) runWindow(w *resp.Writer, limit, parsed int) (end int, early bool) {
-	window := s.worker.window
+	window, m := s.worker.window, &s.worker.meter
+	explained, start := m.explained, chrono.Start()
 	s.tx.Focus(0)
+	end = parsed
 	for i := range window {
 		r := &window[i]
-		s.dispatch(r, w)
+		if s.modes == 0 {
+			s.dispatch(r, w)
+		} else {
+			s.dispatchInModes(r, w)
+		}
 		if s.mustStop(w, limit) {
-			return r.end, true
+			window, end, early = window[:i+1], r.end, true
+			break
 		}
 	}
-	return parsed, false
+	s.judgeWindow(window, chrono.Since(start)-(m.explained-explained))
+	return end, early
 }
 
 func (s *Session) dispatch(r *request, w *resp.Writer) {
@@ -153,7 +164,9 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 		s.refuse(r, w, err)
 		return
 	}
-	if err := s.run(c, r.args, w); err != nil {
+	if s.engine.Paused() {
+		s.runPaused(r, w)
+	} else if err := s.run(c, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)
 	}
 	if s.tx.HasReady() || s.tx.HasEvents() || s.HasMail() || len(s.worker.publisher.outbox) > 0 {
@@ -212,9 +225,12 @@ func (s *Session) lock(flags Flags, shards keyspace.Shards) error {
 // run calls a handler. If that fails, nothing is left written.
 func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 	mark := w.Len()
-	if c.Run != nil {
+	switch {
+	case s.scrutinized || !s.worker.meter.skips(c):
+		err = s.handleTimed(c, args, w)
+	case c.Run != nil:
 		err = c.Run(s.tx, args, w)
-	} else {
+	default:
 		err = c.Serve(s, args, w)
 	}
 	if s.tx.Settle(); err != nil {
@@ -230,7 +246,9 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 	s.commands++
 	s.worker.tally[commands]++
 	if err != nil {
-		if s.nested && asWait(err) != nil {
+		if asWait(err) == nil {
+			s.worker.meter.ledger.fail(c)
+		} else if s.nested {
 			return nil
 		}
 		w.Truncate(mark)
@@ -245,6 +263,7 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 		// A script that has begun to write must be let finish; its reply then waits.
 		written := s.tx.Unlogged()
 		if err := s.AdmitWrite(written + effectSize(args)); err != nil && !s.tx.Wrote() {
+			s.worker.meter.ledger.reject(c)
 			return err
 		}
 	}
@@ -275,6 +294,7 @@ func (s *Session) TookLong() {
 // refuse answers a request that did not run.
 func (s *Session) refuse(r *request, w *resp.Writer, err error) {
 	c, _ := s.engine.table.Resolve(r.args)
+	s.worker.meter.ledger.reject(c)
 	switch {
 	case c == nil && (is(r.args[0], "post") || is(r.args[0], "host:")):
 		// A web page can make a browser send commands in the body of a request.
@@ -291,7 +311,7 @@ func (s *Session) refuse(r *request, w *resp.Writer, err error) {
 }
 
 func (s *Session) fail(w *resp.Writer, err error) {
-	s.worker.tally[errorReplies]++
+	s.countReply(err.Error())
 	w.Error(err.Error())
 }
 

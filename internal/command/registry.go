@@ -63,7 +63,7 @@ func (r *registry) dropIdle(since time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.sessions {
-		if !s.Blocked() && !s.subscribed.Load() && s.lastActive.Load() < since.UnixMilli() {
+		if !s.Blocked() && !s.subscribed.Load() && s.lastActive.Load() < since.UnixMilli() && s.lastShown().modes&monitoring == 0 {
 			s.kill()
 		}
 	}
@@ -79,4 +79,23 @@ func (e *Engine) Stop() {
 	for _, s := range e.clients.all() {
 		s.kill()
 	}
+}
+
+// A clientCensus sums up the clients.
+type clientCensus struct {
+	watching int
+	// These are the bytes in all their buffers, and in the fullest of each kind.
+	buffered, mostInput, mostOutput int
+}
+
+func (r *registry) census() (c clientCensus) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.sessions {
+		p, output := s.lastShown(), s.Output()
+		c.watching += min(p.watched, 1)
+		c.buffered += p.unread + p.queuedBytes + output
+		c.mostInput, c.mostOutput = max(c.mostInput, p.unread), max(c.mostOutput, output)
+	}
+	return c
 }

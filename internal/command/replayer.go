@@ -27,7 +27,9 @@ func (e *Engine) NewReplayer() *Replayer {
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
 	cfg.MaxMemory, cfg.MinReplicasToWrite = 0, 0
+	cfg.SlowlogThreshold, cfg.LatencyMonitorThreshold = -1, 0
 	wk := e.NewWorker(func() {})
+	wk.meter = newMeter(newLedger(names)) // Nobody reads this ledger.
 	wk.tx.Mute()
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
 	s.account.Store(acl.NewSuperuser())

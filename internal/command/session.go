@@ -51,6 +51,15 @@ type Session struct {
 	closing bool
 	// spent means that the client has had its share of this turn of the loop.
 	spent bool
+	// scrutinized means that every call is timed, and shown to any monitors.
+	scrutinized bool
+	// muted means that the running command's reply will be dropped.
+	muted bool
+	// scripting is set while a script runs, and callError is the last error that its commands met.
+	scripting bool
+	callError string
+	// synced is the journal's mark as of the last WAITAOF.
+	synced uint64
 
 	// Other clients reach these.
 	account    atomic.Pointer[acl.Account]
@@ -59,6 +68,7 @@ type Session struct {
 	subscribed atomic.Bool
 	tracker    atomic.Pointer[tracker] // Nil until tracking is first turned on.
 	killed     atomic.Bool
+	sent       atomic.Int64 // Bytes.
 	lastActive atomic.Int64 // In Unix milliseconds.
 	shownMu    sync.Mutex
 	shown      profile
@@ -76,6 +86,9 @@ type profile struct {
 	unread          int
 	subscriptions   pubsub.Counts
 	commands        int64
+	received        int64 // Bytes.
+	queuedBytes     int
+	modes           modes
 	resp3           bool
 }
 
@@ -115,6 +128,7 @@ func (e *Engine) NewSession(peer Peer) (*Session, error) {
 // Close ends the session.
 func (s *Session) Close() {
 	s.stopDelivery()
+	s.stopMonitoring()
 	s.stopTracking()
 	s.engine.keyspace.Unwatch(&s.watch)
 	s.engine.clients.remove(s)
@@ -153,11 +167,18 @@ func (s *Session) show(w *resp.Writer) {
 }
 
 func (s *Session) showNow() {
-	s.queued, s.watched = -1, s.watch.Len()
+	s.queued, s.queuedBytes, s.watched = -1, s.multi.size, s.watch.Len()
 	if s.multi.open {
 		s.queued = len(s.multi.queue)
 	}
 	s.shownMu.Lock()
 	s.shown = s.profile
 	s.shownMu.Unlock()
+}
+
+// lastShown returns what other clients see of the session.
+func (s *Session) lastShown() profile {
+	s.shownMu.Lock()
+	defer s.shownMu.Unlock()
+	return s.shown
 }

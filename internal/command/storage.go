@@ -14,6 +14,8 @@ type Storage interface {
 	// PrepareShutdown saves what should be saved before the server stops. It is
 	// called with no lock held.
 	PrepareShutdown(SaveChoice) error
+	// Sync returns once every write so far is safe from a power loss.
+	Sync() error
 	// Report gives the fields of INFO's persistence section.
 	Report(field func(name string, value any))
 }

@@ -44,11 +44,11 @@ var pubSubCommands = []Command{
 	},
 	{
 		Name: "PUBLISH", Syntax: "channel message", Summary: "Send a message to a channel's listeners, and count them.",
-		Arity: 3, Flags: aboutChannels | Fast | Undoable, Channels: FirstChannel, Serve: publish(pubsub.Channel),
+		Arity: 3, Flags: aboutChannels | Fast | Undoable | Propagates, Channels: FirstChannel, Serve: publish(pubsub.Channel),
 	},
 	{
 		Name: "SPUBLISH", Syntax: "shardchannel message", Summary: "Send a message to a shard channel's listeners, and count them.",
-		Arity: 3, ShardChannels: KeyAt(1, NotKey), Flags: aboutChannels | Fast | Undoable,
+		Arity: 3, ShardChannels: KeyAt(1, NotKey), Flags: aboutChannels | Fast | Undoable | Propagates,
 		Channels: FirstChannel, Serve: publish(pubsub.ShardChannel),
 	},
 	{

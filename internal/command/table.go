@@ -24,14 +24,15 @@ func Groups() []Group {
 		{"geo", "Places", AtGeo, geoCommands},
 		{"stream", "Streams", AtStream, streamCommands},
 		{"generic", "Keys", AtKeyspace, slices.Concat(keyCommands, dumpCommands, expireCommands, scanCommands, keySearchCommands)},
-		{"generic", "Keys", 0, sortCommands},
+		{"generic", "Keys", 0, slices.Concat(sortCommands, waitCommands)},
 		{"hash", "Hashes", AtHash, []Command{hscanCommand, hpageCommand, mhgetCommand}},
 		{"set", "Sets", AtSet, []Command{sscanCommand, spageCommand}},
 		{"sorted-set", "Sorted sets", AtSortedSet, []Command{zscanCommand, zpageCommand}},
 		{"pubsub", "Publish and subscribe", 0, pubSubCommands},
 		{"transactions", "Transactions", AtTransaction, multiCommands},
 		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
-		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, aclCommands, infoCommands, lolwutCommands, introspectCommands)},
+		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, aclCommands, infoCommands, lolwutCommands, introspectCommands, standaloneCommands)},
+		{"cluster", "Cluster", 0, clusterCommands},
 	}
 }
 
@@ -93,15 +94,18 @@ func helpCommand(parent *Command) Command {
 	return Command{
 		Name: "HELP", Summary: "Describe the subcommands.", Arity: 2, Flags: Loading | Stale,
 		Serve: func(_ *Session, _ resp.Args, w *resp.Writer) error {
-			subs := parent.children.all()
-			w.Array(1 + 2*len(subs))
-			w.Status(parent.Name + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
-			for _, sub := range subs {
-				w.Status(strings.TrimSpace(sub.Name + " " + sub.Syntax))
-				w.Status("    " + sub.Summary)
-			}
+			writeHelp(w, parent.Name, parent.children.all())
 			return nil
 		},
+	}
+}
+
+func writeHelp(w *resp.Writer, parent string, subs []*Command) {
+	w.Array(1 + 2*len(subs))
+	w.Status(parent + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
+	for _, sub := range subs {
+		w.Status(strings.TrimSpace(sub.Name + " " + sub.Syntax))
+		w.Status("    " + sub.Summary)
 	}
 }
 

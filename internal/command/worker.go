@@ -16,6 +16,7 @@ type Worker struct {
 	reply     resp.Writer // To a blocked client.
 	publisher publisher
 	tally     tally
+	meter     meter
 	loading   bool
 	// anticipated counts the sessions since the last Prefetch.
 	anticipated int
@@ -24,7 +25,7 @@ type Worker struct {
 // NewWorker returns a worker that calls yield, from within [Session.Process],
 // before a command does something that may take long.
 func (e *Engine) NewWorker(yield func()) *Worker {
-	wk := &Worker{engine: e, publisher: publisher{hub: &e.channels}}
+	wk := &Worker{engine: e, meter: newMeter(e.ledger), publisher: publisher{hub: &e.channels}}
 	wk.tx = e.keyspace.NewTx(func() {
 		wk.session.lastActive.Store(working)
 		yield()
@@ -72,6 +73,7 @@ func (wk *Worker) Prefetch() {
 // CountSent notes bytes that were sent to s.
 func (wk *Worker) CountSent(s *Session, n int) {
 	wk.tally[bytesOut] += int64(n)
+	s.sent.Add(int64(n))
 	s.noteActivity(wk)
 }
 
@@ -79,6 +81,7 @@ func (wk *Worker) CountSent(s *Session, n int) {
 func (wk *Worker) Publish() {
 	wk.tx.Publish()
 	wk.engine.counters.add(&wk.tally)
+	wk.meter.publish()
 }
 
 // Trim publishes, and gives up the memory that the worker keeps for reuse. A

@@ -81,6 +81,16 @@ type Config struct {
 	NotifyKeyspaceEvents string // Letters that choose events and channels.
 	TrackingTableMaxKeys int64  // 0 is no limit.
 
+	EnableDebugCommand, EnableProtectedConfigs Audience
+
+	SlowlogThreshold        time.Duration // Negative turns the log off.
+	SlowlogMaxLen           int
+	SlowlogMaxArgs          int
+	SlowlogMaxArgLen        int
+	LatencyMonitorThreshold time.Duration // 0 turns the monitor off.
+	LatencyTracking         bool
+	LatencyPercentiles      []string
+
 	HashMaxListpackEntries int
 	HashMaxListpackValue   int
 	SetMaxIntsetEntries    int
@@ -209,7 +219,26 @@ func (c *Config) Get(patterns ...string) []Setting {
 // With serves CONFIG SET. It returns a copy of c with all the changes made, and
 // notices for the log; or else Redis's error text, without the "ERR ".
 func (c *Config) With(changes ...Setting) (next *Config, notices []string, err error) {
-	if err := checkNames(changes); err != nil {
+	return c.with(changes, false)
+}
+
+// WithProtected is like With, for a client that may set protected settings. It
+// too must leave them as they are: the next start would find the data in one
+// place and the journal's account of it in another.
+func (c *Config) WithProtected(changes ...Setting) (next *Config, notices []string, err error) {
+	if next, notices, err = c.with(changes, true); err != nil {
+		return nil, nil, err
+	}
+	for _, change := range changes {
+		if s := lookup(change.Name); s.is(protected) && next.value(s) != c.value(s) {
+			return nil, nil, setFailed(change.Name, errors.New("Riffle cannot move its files while it runs; restart it with the new value"))
+		}
+	}
+	return next, notices, nil
+}
+
+func (c *Config) with(changes []Setting, trusted bool) (next *Config, notices []string, err error) {
+	if err := checkNames(changes, trusted); err != nil {
 		return nil, nil, err
 	}
 	next = new(*c)
@@ -232,7 +261,7 @@ func (c *Config) With(changes ...Setting) (next *Config, notices []string, err e
 
 // checkNames reports the first setting that CONFIG SET may not touch, whatever
 // the value.
-func checkNames(changes []Setting) error {
+func checkNames(changes []Setting, trusted bool) error {
 	seen := map[string]bool{}
 	for _, change := range changes {
 		s, key := lookup(change.Name), strings.ToLower(change.Name)
@@ -241,7 +270,7 @@ func checkNames(changes []Setting) error {
 			return fmt.Errorf("Unknown option or number of arguments for CONFIG SET - '%s'", change.Name)
 		case s.is(immutable):
 			return setFailed(change.Name, errors.New("can't set immutable config"))
-		case s.is(protected):
+		case s.is(protected) && !trusted:
 			return setFailed(change.Name, errors.New("can't set protected config"))
 		case seen[key]:
 			return setFailed(change.Name, errors.New("duplicate parameter"))

@@ -34,7 +34,8 @@ type trait uint8
 
 const (
 	immutable   trait = 1 << iota // Set at start-up only.
-	protected                     // Likewise, because it names a file to write.
+	protected                     // It names a file to write, so enable-protected-configs says who may change it.
+	secret                        // Its value is never shown in MONITOR or SLOWLOG.
 	hidden                        // CONFIG GET finds it by name but not by pattern.
 	list                          // The value is any number of words.
 	accumulates                   // Each line of a file adds to it, and an empty value clears it.
@@ -134,6 +135,8 @@ func (s *setting) store(c *Config, value string) {
 	switch field := s.field(c).(type) {
 	case *string:
 		*field = value
+	case *Audience:
+		*field = Audience(value)
 	case *[]string:
 		*field = strings.Fields(value)
 	case *bool:

@@ -34,7 +34,7 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return duration{&c.TCPKeepalive, time.Second} }),
 	declare("timeout", natural32, "0").in(func(c *Config) any { return duration{&c.Timeout, time.Second} }),
 	declare("protected-mode", yesNo, "yes").in(func(c *Config) any { return &c.ProtectedMode }),
-	declare("requirepass", text, "").in(func(c *Config) any { return &c.RequirePass }),
+	declare("requirepass", text, "", secret).in(func(c *Config) any { return &c.RequirePass }),
 	declare("aclfile", text, "", immutable).in(func(c *Config) any { return &c.ACLFile }),
 	declare("acl-pubsub-default", oneOf("allchannels resetchannels"), "resetchannels").
 		in(func(c *Config) any { return &c.ACLPubSubDefault }),
@@ -101,6 +101,24 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.AppendFilename }),
 	declare("on-changed-rdb", oneOf("stop import ignore"), "stop", immutable).
 		in(func(c *Config) any { return &c.OnChangedRDB }),
+	declare("enable-debug-command", oneOf("no yes local"), "no", immutable).
+		in(func(c *Config) any { return &c.EnableDebugCommand }),
+	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable).
+		in(func(c *Config) any { return &c.EnableProtectedConfigs }),
+	declare("latency-monitor-threshold", natural64, "0").
+		in(func(c *Config) any { return duration{&c.LatencyMonitorThreshold, time.Millisecond} }),
+	declare("latency-tracking", yesNo, "yes").
+		in(func(c *Config) any { return &c.LatencyTracking }),
+	declare("latency-tracking-info-percentiles", percentiles, "50 99 99.9", list).
+		in(func(c *Config) any { return &c.LatencyPercentiles }),
+	declare("slowlog-entry-max-argc", integer(2, maxInt32), "32").
+		in(func(c *Config) any { return &c.SlowlogMaxArgs }),
+	declare("slowlog-entry-max-string-len", positive64, "128").
+		in(func(c *Config) any { return &c.SlowlogMaxArgLen }),
+	declare("slowlog-log-slower-than", threshold, "10000").inValkey("commandlog-execution-slower-than").
+		in(func(c *Config) any { return duration{&c.SlowlogThreshold, time.Microsecond} }),
+	declare("slowlog-max-len", natural64, "128").inValkey("commandlog-slow-execution-max-len").
+		in(func(c *Config) any { return &c.SlowlogMaxLen }),
 
 	// Refused, unless left at the default.
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
@@ -110,9 +128,7 @@ var generalSettings = []*setting{
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
 
 	// Access control.
-	declare("enable-debug-command", oneOf("no yes local"), "no", immutable),
 	declare("enable-module-command", oneOf("no yes local"), "no", immutable),
-	declare("enable-protected-configs", oneOf("no yes local"), "no", immutable),
 	declare("lua-enable-deprecated-api", yesNo, "no", immutable, hidden).inValkey("lua-enable-insecure-api"),
 
 	// Cluster.
@@ -143,8 +159,8 @@ var generalSettings = []*setting{
 	declare("cluster-slot-stats-enabled", someOf("no yes cpu net mem"), "no", list),
 
 	// Replication.
-	declare("masterauth", text, "").inValkey("primaryauth"),
-	declare("masteruser", text, "").inValkey("primaryuser"),
+	declare("masterauth", text, "", secret).inValkey("primaryauth"),
+	declare("masteruser", text, "", secret).inValkey("primaryuser"),
 	declare("propagation-error-behavior", oneOf("ignore panic panic-on-replicas"), "ignore"),
 	declare("repl-backlog-size", sizeFrom(1), "1048576"),
 	declare("repl-backlog-ttl", natural64, "3600"),
@@ -224,13 +240,6 @@ var generalSettings = []*setting{
 	declare("hide-user-data-from-log", yesNo, "no"),
 	declare("ignore-warnings", text, ""),
 	declare("key-memory-histograms", yesNo, "no"),
-	declare("latency-monitor-threshold", natural64, "0"),
-	declare("latency-tracking", yesNo, "yes"),
-	declare("latency-tracking-info-percentiles", percentiles, "50 99 99.9", list),
-	declare("slowlog-entry-max-argc", integer(2, maxInt32), "32"),
-	declare("slowlog-entry-max-string-len", positive64, "128"),
-	declare("slowlog-log-slower-than", threshold, "10000").inValkey("commandlog-execution-slower-than"),
-	declare("slowlog-max-len", natural64, "128").inValkey("commandlog-slow-execution-max-len"),
 	declare("syslog-enabled", yesNo, "no", immutable),
 	declare("syslog-facility", oneOf("user local0 local1 local2 local3 local4 local5 local6 local7"), "local0", immutable),
 	declare("syslog-ident", text, "redis", immutable),

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	transcribed = "depends on no data; a transcript in the command package compares it"
 	notInRedis  = "Redis lacks it"
 	manyReplies = "may bring many replies; the server package compares them with Redis's"
 )
@@ -31,6 +32,27 @@ var notGenerated = map[string]string{
 	"lastsave":        "describes the server",
 	"info":            "describes the server",
 	"acl":             "changes who may do what; the acl package compares it with Redis's",
+	"memory":          "describes the server",
+	"slowlog":         transcribed,
+	"latency":         transcribed,
+	"debug":           transcribed,
+	"role":            transcribed,
+	"wait":            transcribed,
+	"waitaof":         transcribed,
+	"failover":        transcribed,
+	"replicaof":       transcribed,
+	"slaveof":         transcribed,
+	"cluster":         transcribed,
+	"asking":          transcribed,
+	"readonly":        transcribed,
+	"readwrite":       transcribed,
+	"client|pause":    transcribed,
+	"client|unpause":  transcribed,
+	"client|no-evict": transcribed,
+	"client|no-touch": transcribed,
+	"client|reply":    "drops replies; the server package compares what is left with Redis's",
+	"monitor":         manyReplies,
+	"module":          "Redis has modules",
 	"config":          "the config package compares its settings with Redis's",
 	"client|info":     "describes the connection",
 	"client|list":     "describes the connections",

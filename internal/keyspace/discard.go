@@ -26,11 +26,20 @@ func (tx *Tx) freeInBackground(wait bool, free func(*arena.Arena)) {
 		tx.freeing = append(tx.freeing, done)
 	}
 	a := tx.ks.heap.NewArena()
+	tx.ks.discardsBegun.Add(1)
 	tx.ks.discards.Go(func() {
 		free(a)
 		a.Trim()
+		tx.ks.discardsEnded.Add(1)
 		close(done)
 	})
+}
+
+// Discards counts the large values and whole databases that are being freed in
+// the background, and those that have been.
+func (ks *Keyspace) Discards() (pending, freed int64) {
+	ended := ks.discardsEnded.Load()
+	return ks.discardsBegun.Load() - ended, ended - ks.discardsReset.Load()
 }
 
 func (tx *Tx) awaitFreeing() {

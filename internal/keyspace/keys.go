@@ -22,7 +22,9 @@ func (tx *Tx) find(key []byte) (object.Record, Position) {
 		return r, pos
 	}
 	if d := r.Deadline(); d != object.Never && d < tx.Now() {
-		tx.expire(key, pos, r)
+		if !tx.sparesExpired {
+			tx.expire(key, pos, r)
+		}
 		return object.Record{}, pos
 	}
 	if tx.overdue(r) {
@@ -66,7 +68,7 @@ func (tx *Tx) countLookup(key []byte, found bool) {
 // Get returns the record of key, for reading.
 func (tx *Tx) Get(key []byte) object.Record {
 	r := tx.Inspect(key)
-	if r.Exists() {
+	if r.Exists() && !tx.leavesUntouched {
 		r.Touch(tx.env.Now)
 	}
 	return r
@@ -143,7 +145,7 @@ func (tx *Tx) editRecord(key []byte, pos Position, r object.Record, kind object.
 }
 
 func (tx *Tx) edit(key []byte, pos Position, r object.Record, kind object.Type) *view {
-	if r.Exists() {
+	if r.Exists() && !tx.leavesUntouched {
 		r.Touch(tx.env.Now)
 	}
 	v := tx.editOf(key, pos)

@@ -73,8 +73,11 @@ type Keyspace struct {
 	paged pagedKeys
 
 	discards sync.WaitGroup
-	statsMu  sync.Mutex
-	stats    Stats
+	// discardsReset is discardsEnded as of the last ResetStats.
+	discardsBegun, discardsEnded, discardsReset atomic.Int64
+
+	statsMu sync.Mutex
+	stats   Stats
 }
 
 type shard struct {
@@ -157,6 +160,7 @@ func (ks *Keyspace) Stats() Stats {
 func (ks *Keyspace) ResetStats() {
 	ks.statsMu.Lock()
 	defer ks.statsMu.Unlock()
+	ks.discardsReset.Store(ks.discardsEnded.Load())
 	ks.stats = Stats{Changes: ks.stats.Changes}
 }
 

@@ -38,6 +38,7 @@ func (tx *Tx) Lock(want Shards) error {
 }
 
 func (tx *Tx) lockContended(want Shards) error {
+	defer tx.noteWait(time.Now())
 	var blocker *shard
 	locked := func() bool {
 		for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
@@ -69,7 +70,11 @@ func (tx *Tx) lockContended(want Shards) error {
 // hold no shard. Roam fails if the turn's holder has declared itself busy.
 func (tx *Tx) Roam() error {
 	t := &tx.ks.turn
-	if !t.try() && !retry(func() bool { return spin(t.try) }, &t.waiters) {
+	if tx.roaming = t.try(); tx.roaming {
+		return nil
+	}
+	defer tx.noteWait(time.Now())
+	if !retry(func() bool { return spin(t.try) }, &t.waiters) {
 		tx.yield()
 		if err := t.await(); err != nil {
 			return err
@@ -79,6 +84,17 @@ func (tx *Tx) Roam() error {
 	tx.roaming = true
 	return nil
 }
+
+func (tx *Tx) noteWait(since time.Time) { tx.waited += time.Since(since) }
+
+// TakeWaited returns how long Lock and Roam have waited since it was last called.
+func (tx *Tx) TakeWaited() (waited time.Duration) {
+	waited, tx.waited = tx.waited, 0
+	return waited
+}
+
+// HoldAll locks every shard. The transaction must be roaming.
+func (tx *Tx) HoldAll() { tx.hold(AllShards) }
 
 // RoamEventually is like Roam, but outwaits a busy holder. It is not for event loops.
 func (tx *Tx) RoamEventually() {

@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"time"
+
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/table"
 )
@@ -30,6 +32,10 @@ type Tx struct {
 
 	held    Shards
 	roaming bool // Holds the turn, and locks shards at first touch.
+
+	// waited is the time lost to locks since it was last taken.
+	waited                         time.Duration
+	sparesExpired, leavesUntouched bool
 
 	lookahead
 
@@ -89,6 +95,13 @@ func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
 
 // Yield warns that the command is about to take long.
 func (tx *Tx) Yield() { tx.yield() }
+
+// SpareExpired says whether expired keys are only hidden, and not deleted. If
+// so, the transaction must not write.
+func (tx *Tx) SpareExpired(spare bool) { tx.sparesExpired = spare }
+
+// LeaveUntouched says whether reading or editing a key fails to count as a use of it.
+func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 
 // Refresh takes up the present time, limits and hash secret.
 func (tx *Tx) Refresh() {

@@ -119,3 +119,14 @@ func (tx *Tx) tellWatchers(ws *watchers, db int, key []byte) {
 	kept := bytes.Clone(key)
 	tx.Announce(func() { ws.touch(db, kept) })
 }
+
+// Touched reports whether a key of w is known to have changed. Any goroutine may call it.
+func (w *Watch) Touched() bool { return w.touched.Load() }
+
+// WatchedKeys counts the keys that anyone watches.
+func (ks *Keyspace) WatchedKeys() (n int) {
+	for i := range ks.shards {
+		n += int(ks.shards[i].watchers.count.Load())
+	}
+	return n
+}

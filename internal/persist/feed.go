@@ -2,6 +2,7 @@ package persist
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/riffledb/riffle/internal/journal"
@@ -22,6 +23,14 @@ func (s *Store) Flush() {
 	if f := s.feed.Load(); f != nil {
 		f.journal.Flush()
 	}
+}
+
+// Sync implements [command.Storage].
+func (s *Store) Sync() error {
+	if f := s.feed.Load(); f != nil {
+		return f.journal.Sync()
+	}
+	return errors.New("the journal is off")
 }
 
 // Committed returns the mark up to which replies may be sent.

@@ -55,8 +55,11 @@ func (r *runner) execute(c lua.Call) (result lua.Value, failed bool) {
 	if err == nil {
 		err = r.session.Call(cmd, r.args, &r.replies)
 		c.Spend(workOf(cmd, r.args, r.replies.Len()))
+	} else {
+		r.session.CountRejection(r.args)
 	}
 	if err != nil {
+		r.session.CountCallError(err)
 		r.replies.Error(err.Error())
 	}
 	result, _ = decode(c.VM, r.replies.Buf)
@@ -126,6 +129,8 @@ func (r *runner) admit() (*command.Command, error) {
 	switch tentative := r.session.Tx().Tentative(); {
 	case tentative && cmd.CheckUndoable() != nil:
 		return nil, cmd.CheckUndoable()
+	case r.readOnly && cmd.Is(command.Propagates):
+		return nil, errReadOnly
 	case r.wrote || !cmd.Is(command.Write):
 		// Once a script has written, nothing may stop it halfway.
 		return cmd, nil

@@ -19,8 +19,8 @@ const (
 
 func (h *Host) evalCommands() []command.Command {
 	return slices.Concat(
-		runCommands("EVAL", "script", "Run a Lua script", h.eval),
-		runCommands("EVALSHA", "sha1", "Run a cached script", h.evalSHA),
+		runCommands("EVAL", "script", "Run a Lua script", h.eval, h.bySource),
+		runCommands("EVALSHA", "sha1", "Run a cached script", h.evalSHA, h.byDigest),
 		[]command.Command{{
 			Name: "SCRIPT", Summary: "Manage cached scripts.", Arity: -2,
 			Subcommands: []command.Command{
@@ -56,8 +56,32 @@ func (h *Host) evalCommands() []command.Command {
 // A runHandler serves a command that runs Lua, or its read-only twin.
 type runHandler func(s *command.Session, args resp.Args, w *resp.Writer, readOnly bool) error
 
+// A routineFinder returns the routine that a command's first argument means, or nil.
+type routineFinder func(s *command.Session, subject []byte) *routine
+
+func (h *Host) bySource(s *command.Session, source []byte) *routine {
+	if found, err := h.cache.obtain(s, source); err == nil {
+		return &found.routine
+	}
+	return nil
+}
+
+func (h *Host) byDigest(_ *command.Session, digest []byte) *routine {
+	if found := h.cache.find(digest); found != nil {
+		return &found.routine
+	}
+	return nil
+}
+
+func (h *Host) byFunctionName(_ *command.Session, name []byte) *routine {
+	if found := findFolded(h.catalog.functions, name); found != nil {
+		return &found.routine
+	}
+	return nil
+}
+
 // runCommands declares a command that runs Lua, and its read-only twin.
-func runCommands(name, subject, summary string, run runHandler) []command.Command {
+func runCommands(name, subject, summary string, run runHandler, find routineFinder) []command.Command {
 	plain := command.Command{
 		Name: name, Syntax: subject + " numkeys [key ...] [arg ...]", Summary: summary + ".",
 		Arity: -3, Keys: command.KeysCounted(2, 1, command.RW|command.Access|command.Update),
@@ -65,6 +89,10 @@ func runCommands(name, subject, summary string, run runHandler) []command.Comman
 		Serve: func(s *command.Session, args resp.Args, w *resp.Writer) error { return run(s, args, w, false) },
 	}
 	twin := plain
+	plain.WritesIf = func(s *command.Session, args resp.Args) bool {
+		found := find(s, args[1])
+		return found == nil || found.flags&noWrites == 0
+	}
 	twin.Name, twin.Summary = name+"_RO", summary+" that may not write."
 	twin.Keys, twin.Flags = command.KeysCounted(2, 1, command.RO|command.Access), plain.Flags|command.ReadOnly
 	twin.Serve = func(s *command.Session, args resp.Args, w *resp.Writer) error { return run(s, args, w, true) }

@@ -15,7 +15,7 @@ import (
 
 func (h *Host) functionCommands() []command.Command {
 	const writes = holdsTurn | command.Write
-	return append(runCommands("FCALL", "function", "Call a function", h.fcall), command.Command{
+	return append(runCommands("FCALL", "function", "Call a function", h.fcall, h.byFunctionName), command.Command{
 		Name: "FUNCTION", Summary: "Manage libraries of functions.", Arity: -2,
 		Subcommands: []command.Command{
 			{

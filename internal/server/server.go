@@ -184,7 +184,10 @@ func (s *Server) keepHouse() {
 			return
 		case <-ticker.C:
 		}
-		sweeper.Sweep(sweepBudget)
+		if start := time.Now(); s.engine.MaySweep() {
+			sweeper.Sweep(sweepBudget)
+			s.engine.NoteLatency("expire-cycle", time.Since(start))
+		}
 		s.engine.Tick()
 		s.store.Tick()
 		s.gate.wakeAll() // After a full disk, any Flush may be the one that succeeds.

@@ -1,0 +1,136 @@
+package command
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffledb/riffle/internal/resp"
+)
+
+var errPauseMode = errors.New("ERR CLIENT PAUSE mode must be WRITE or ALL")
+
+// A pause holds back the commands of all clients, or those that may write.
+//
+// A command looks for one while it holds its locks, and CLIENT PAUSE takes
+// every lock. So once that has replied, no write is under way.
+type pause struct {
+	on atomic.Bool
+
+	mu    sync.Mutex
+	all   bool
+	until time.Time
+	timer *time.Timer
+	held  []*blockage
+}
+
+// Paused reports whether CLIENT PAUSE is in force, and so the data must not change.
+func (e *Engine) Paused() bool { return e.pause.on.Load() }
+
+func serveClientPause(s *Session, args resp.Args, w *resp.Writer) error {
+	all := len(args) == 3 || is(args[3], "all")
+	switch {
+	case len(args) > 4:
+		return errSubcommandArity("CLIENT", args[1])
+	case !all && !is(args[3], "write"):
+		return errPauseMode
+	}
+	length, err := parseTimeoutMillis(s.tx, args[2])
+	if err != nil {
+		return err
+	}
+	s.tx.HoldAll()
+	s.engine.pause.begin(length, all)
+	w.OK()
+	return nil
+}
+
+func serveClientUnpause(s *Session, _ resp.Args, w *resp.Writer) error {
+	p := &s.engine.pause
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.end()
+	w.OK()
+	return nil
+}
+
+// begin starts a pause. One that is in force may grow longer or stricter, but not less so.
+func (p *pause) begin(length time.Duration, all bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.all = p.all || all
+	p.on.Store(true)
+	until := time.Now().Add(length)
+	if until.Before(p.until) {
+		return
+	}
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	p.until, p.timer = until, time.AfterFunc(length, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.until.Equal(until) {
+			p.end()
+		}
+	})
+}
+
+// end needs p.mu.
+func (p *pause) end() {
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	p.on.Store(false)
+	for _, b := range p.held {
+		b.interrupt(func(*resp.Writer) {})
+	}
+	p.all, p.until, p.timer, p.held = false, time.Time{}, nil, nil
+}
+
+// runPaused runs r during a pause, or else blocks the client and leaves r in
+// its input, to be read again when the pause ends.
+func (s *Session) runPaused(r *request, w *resp.Writer) {
+	if s.engine.pause.hold(s, s.mayWrite(r)) {
+		r.end, s.spent = r.start, true
+		return
+	}
+	s.tx.SpareExpired(r.command.Is(ReadOnly) && len(r.command.Keys) > 0)
+	defer s.tx.SpareExpired(false)
+	if err := s.run(r.command, r.args, w); err != nil {
+		s.failOrBlock(r, w, err)
+	}
+}
+
+func (p *pause) hold(s *Session, writes bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.on.Load() || !p.all && !writes {
+		return false
+	}
+	if len(p.held) == cap(p.held) {
+		p.held = slices.DeleteFunc(p.held, func(b *blockage) bool { return b.ended.Load() }) // Their clients have gone.
+	}
+	b := &blockage{session: s}
+	p.held = append(p.held, b)
+	s.blocked.Store(b)
+	return true
+}
+
+// mayWrite reports whether r could change data or publish.
+func (s *Session) mayWrite(r *request) bool {
+	switch c := r.command; {
+	case c.WritesIf != nil:
+		return c.WritesIf(s, r.args)
+	case c.fullName != "exec":
+		return c.Is(Write | Propagates)
+	case s.multi.flags&Roaming != 0:
+		if s.tx.Roam() != nil {
+			return true
+		}
+		defer s.tx.Unlock()
+	}
+	return slices.ContainsFunc(s.multi.queue, func(queued request) bool { return s.mayWrite(&queued) })
+}

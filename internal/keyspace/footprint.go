@@ -1,0 +1,33 @@
+package keyspace
+
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/dict"
+	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/stream"
+	"github.com/riffledb/riffle/internal/types/zset"
+)
+
+var footprints = [...]func(value []byte, samples int) int{
+	object.Hash:   hash.Footprint,
+	object.Set:    dict.Footprint,
+	object.ZSet:   zset.Footprint,
+	object.List:   list.Footprint,
+	object.Stream: stream.Footprint,
+}
+
+// Footprint returns the bytes that a key and its value occupy. The elements of
+// a large hash, set or sorted set are judged by so many samples, or with zero by all.
+func (tx *Tx) Footprint(r object.Record, samples int) int {
+	const weighedInline = 1 << 16
+	size := arena.Ref(r.Entry).Size()
+	if r.Form() != object.Linked {
+		return size
+	}
+	if linkedTypes[r.Type()].count(r.Value()) > weighedInline {
+		tx.Yield()
+	}
+	return size + footprints[r.Type()](r.Value(), samples)
+}
