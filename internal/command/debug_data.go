@@ -97,7 +97,7 @@ func serveDebugObject(s *Session, args resp.Args, w *resp.Writer) error {
 	idle := s.tx.IdleSeconds(r)
 	o, _ := s.tx.Read(args[2], object.None) // Every type will do.
 	w.Status(fmt.Sprintf("Value at:%#x refcount:1 encoding:%s serializedlength:%d lru_seconds_idle:%d", uint64(r.Entry),
-		encodingName(r), len(rdb.AppendDump(nil, o, s.config.RDBCompression))-dumpFraming, idle))
+		encodingName(r), len(rdb.AppendDump(nil, o, RDBStyle(s.config)))-dumpFraming, idle))
 	return nil
 }
 
@@ -111,7 +111,7 @@ func serveDebugReload(s *Session, _ resp.Args, w *resp.Writer) error {
 		if !old.Exists() {
 			return nil
 		}
-		rebuilt, err := rdb.ParseDump(rdb.AppendDump(nil, old, s.config.RDBCompression), s.tx.Scratch)
+		rebuilt, err := rdb.ParseDump(rdb.AppendDump(nil, old, RDBStyle(s.config)), s.tx.Scratch)
 		if err != nil {
 			return fmt.Errorf("ERR cannot reload %q: %w", key, err)
 		}
