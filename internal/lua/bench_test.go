@@ -1,6 +1,7 @@
 package lua_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/riffledb/riffle/internal/lua"
@@ -24,6 +25,9 @@ var shortScripts = []workload{
 		doc.visits = doc.visits + 1
 		host.incr('SET', KEYS[1], cjson.encode(doc))
 		return doc.visits`},
+	// Libraries such as BullMQ put all their helpers before each script.
+	{"Helpers", `local call, last = host.incr, type ` +
+		strings.Repeat(`local last = function(key) return call('INCR', key) or last(key) end `, 40) + `return last(KEYS[1])`},
 }
 
 var fakeHost = lua.Library{

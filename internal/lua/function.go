@@ -94,6 +94,10 @@ func (vm *VM) newClosure(p *proto, parent *frame, slot int) {
 
 // capture returns the open upvalue for a slot of the stack.
 func (vm *VM) capture(slot int) *upvalue {
+	recent := vm.recentAt(slot)
+	if *recent != nil && (*recent).slot == slot {
+		return *recent
+	}
 	link := &vm.open
 	for *link != nil && (*link).slot > slot {
 		link = &(*link).below
@@ -102,9 +106,13 @@ func (vm *VM) capture(slot int) *upvalue {
 		u := allocateOne(vm, &vm.pools.upvalues)
 		u.value, u.epoch, u.slot, u.below, u.owner = &vm.stack[slot], vm.epoch, slot, *link, vm.running
 		*link = u
+	} else {
+		*recent = *link
 	}
 	return *link
 }
+
+func (t *thread) recentAt(slot int) **upvalue { return &t.recent[uint(slot)%uint(len(t.recent))] }
 
 func (t *thread) hasOpenFrom(slot int) bool { return t.open != nil && t.open.slot >= slot }
 
@@ -113,6 +121,9 @@ func (t *thread) closeFrom(slot int) {
 	for t.hasOpenFrom(slot) {
 		u := t.open
 		t.open = u.below
+		if recent := t.recentAt(u.slot); *recent == u {
+			*recent = nil
+		}
 		u.closed = *u.value
 		u.value, u.below, u.owner = &u.closed, nil, nil
 	}

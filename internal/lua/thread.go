@@ -19,6 +19,9 @@ type thread struct {
 	depth  int     // The index of the running frame.
 	top    int     // The end of a Go function's values, or of the open values.
 	open   *upvalue
+	// recent holds open upvalues that are shared, by slot. Without it, each closure
+	// that uses a script's first local would walk the whole list to find it.
+	recent [16]*upvalue
 }
 
 // frame is a call in progress.

@@ -268,3 +268,11 @@ local c, t = false, {} return 1 + (c and 1 or t.x)
 
 local t = {} return 1 + (t.x or t.y)
 --> error "case:1: attempt to perform arithmetic on a nil value"
+
+local names, uses = {}, {}
+for i = 1, 40 do names[i] = 'v' .. i uses[i] = 'f[#f + 1] = function() v' .. i .. ' = (v' .. i .. ' or 0) + 1 return v' .. i .. ' end' end
+local body = 'local ' .. table.concat(names, ',') .. ' ' .. (table.concat(uses, ' ') .. ' '):rep(3)
+local sum = 0
+for _, f in ipairs(loadstring('local f = {} for _ = 1, 2 do ' .. body .. ' end return f')()) do sum = sum + f() end
+return sum
+--> 480
