@@ -69,7 +69,7 @@ func describeValue(o *object.Object) string {
 	}
 	var elements []string
 	element.Each(o, func(e element.Element) {
-		elements = append(elements, fmt.Sprintf("%s=%s#%d", e.Name, e.Value, e.Number))
+		elements = append(elements, fmt.Sprintf("%s=%s#%d@%d", e.Name, e.Value, e.Number, e.Deadline))
 	})
 	if o.Type() == object.Hash || o.Type() == object.Set {
 		slices.Sort(elements)

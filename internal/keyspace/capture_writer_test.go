@@ -7,6 +7,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
+	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
 	"github.com/riffledb/riffle/internal/types/zset"
@@ -172,7 +173,8 @@ func (w *randomWriter) changeZSet(z zset.ZSet) {
 func (w *randomWriter) changeHash(key []byte) {
 	h, _ := w.tx.EditHash(key)
 	if w.IntN(2) == 0 {
-		h.SetAll(w.names(2*w.size(150)), object.Never)
+		deadlines := [...]object.Deadline{object.Never, hash.KeepDeadline, hash.LastDeadline - object.Deadline(w.IntN(3))}
+		h.SetAll(w.names(2*w.size(150)), deadlines[w.IntN(len(deadlines))])
 		return
 	}
 	h.FindEach(w.names(w.size(300)), 1, func(_ int, at dict.Spot) {

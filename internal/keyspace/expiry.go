@@ -19,6 +19,9 @@ type Sweeper struct {
 	db, shard        int
 	from, hashesFrom table.Position
 
+	// inWave means that the last hold was a long one, spent on fields.
+	inWave bool
+
 	expired []object.Record
 	key     []byte
 }
@@ -35,7 +38,8 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 	s.dropIdleOrderIndexes(stop)
 	for range shardCount {
 		lock := &s.tx.ks.shards[s.shard]
-		for spin(lock.TryLock) {
+		// Work that has begun is worth a short wait, or one client could put it off for ever.
+		for begun := false; spin(lock.TryLock) || begun && retry(lock.TryLock, &lock.waiters); begun = true {
 			s.tx.held = 1 << s.shard
 			finished := s.step()
 			if s.tx.Unlock(); finished {
@@ -43,6 +47,10 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 			}
 			if time.Now().After(stop) {
 				return
+			}
+			if s.inWave {
+				s.inWave = false
+				standAside()
 			}
 		}
 		s.shard, s.db, s.from, s.hashesFrom = (s.shard+1)%shardCount, 0, 0, 0

@@ -203,7 +203,7 @@ func (s *Sweeper) sweepHashes(p *part) (finished bool) {
 	}
 	t.fit(tx.env.Arena, p.keys.Len())
 	for work := 0; t.count > 0 && s.hashesFrom < table.End; {
-		if work >= fieldsPerHold {
+		if s.inWave = work >= fieldsPerHold; s.inWave {
 			return false
 		}
 		i := t.rangeOf(s.hashesFrom)
