@@ -67,7 +67,7 @@ func NewEngine(options Options) (*Engine, error) {
 	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock(), ks.Used()), ledger: newLedger(table)}
 	e.ledger.distributes.Store(cfg.LatencyTracking)
 	e.config.Store(cfg)
-	e.tracking.engine = e
+	e.tracking.init(e)
 	ks.SetObservers(e.newNotifier)
 	e.heedEvents(cfg)
 	e.users = acl.NewDirectory(e.ruleParser(cfg).DefaultUser(cfg.RequirePass))
@@ -79,7 +79,10 @@ func NewEngine(options Options) (*Engine, error) {
 }
 
 // Close frees the data. Every session and worker must be closed first.
-func (e *Engine) Close() { e.keyspace.Close() }
+func (e *Engine) Close() {
+	e.tracking.close()
+	e.keyspace.Close()
+}
 
 // Config returns the settings as they are now.
 func (e *Engine) Config() *config.Config { return e.config.Load() }
@@ -100,7 +103,7 @@ func (e *Engine) Tick() {
 	if !e.Paused() {
 		e.serveNeglected()
 	}
-	e.tracking.shrink()
+	e.tracking.tidy()
 	if timeout := e.Config().Timeout; timeout > 0 && !e.Paused() {
 		e.clients.dropIdle(now.Add(-timeout))
 	}

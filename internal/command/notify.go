@@ -56,7 +56,7 @@ func (n *notifier) Observe(events []keyspace.Event, client int64, mark uint64) {
 		case keyspace.Flushes:
 			n.invalidator.flushed(mark)
 		case keyspace.Reads:
-			n.engine.tracking.rememberFor(client, e.Key)
+			n.engine.tracking.remember(client, e.Key)
 		default:
 			n.publish(e, letters, mark)
 		}

@@ -46,7 +46,7 @@ var (
 	errCachingNo    = errors.New("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
 )
 
-// A tracker stands for a client in the tracking table, which may outlast it.
+// A tracker is the state of a client that has turned tracking on.
 type tracker struct {
 	id   int64
 	mode atomic.Pointer[trackingMode] // Nil while tracking is off.
@@ -94,7 +94,7 @@ func (e *Engine) rememberReads(tx *keyspace.Tx, t *tracker, c *Command, args res
 		if tx.HasEvents() {
 			tx.RaiseRead(key) // An earlier write of this transaction must not cancel it.
 		} else {
-			e.tracking.remember(t, key)
+			e.tracking.remember(t.id, key)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -34,9 +35,12 @@ func (m prefixMatch) prefix() []byte { return m.key[:m.length] }
 func (in *invalidator) written(key []byte, author int64, mark uint64) {
 	tt := in.table
 	if tt.keys.Load() > 0 {
-		p := tt.partOf(key)
+		p, pos := tt.locate(key)
 		p.mu.Lock()
-		in.tellReaders(tt.take(p, key), key, author, mark)
+		if e := p.byKey.Find(pos, key); e != 0 {
+			in.tellReaders(readers(e), author, mark)
+			tt.forget(p, pos, e)
+		}
 		p.mu.Unlock()
 	}
 	if lengths := tt.sortedLengths.Load(); lengths != nil {
@@ -53,10 +57,10 @@ func (in *invalidator) written(key []byte, author int64, mark uint64) {
 	}
 }
 
-func (in *invalidator) tellReaders(readers []*tracker, key []byte, author int64, mark uint64) {
-	in.keys = append(in.keys, key)
-	for _, t := range readers {
-		if m := t.mode.Load(); m != nil && !m.bcast {
+func (in *invalidator) tellReaders(r readers, author int64, mark uint64) {
+	in.keys = append(in.keys, entry.Entry(r).Name())
+	for _, id := range r.ids() {
+		if m := in.table.modeOf(id); m != nil && !m.bcast {
 			in.tell(m, author, mark)
 		}
 	}
@@ -96,8 +100,8 @@ func (in *invalidator) sendBroadcasts(mark uint64) {
 func (in *invalidator) flushed(mark uint64) {
 	in.table.mu.RLock()
 	defer in.table.mu.RUnlock()
-	for _, t := range in.table.clients {
-		in.tell(t.mode.Load(), 0, mark)
+	for _, t := range in.table.clients.Range {
+		in.tell(t.(*tracker).mode.Load(), 0, mark)
 	}
 	in.reset()
 	in.table.clear()

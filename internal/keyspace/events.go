@@ -3,6 +3,7 @@ package keyspace
 import (
 	"slices"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
 )
 
@@ -91,6 +92,9 @@ func (ks *Keyspace) Heed(among, wanted Classes) {
 	ks.heeded.Or(uint32(wanted))
 	ks.heeded.And(^uint32(among &^ wanted))
 }
+
+// NewArena returns an arena for what observers keep, which counts towards [Keyspace.Used].
+func (ks *Keyspace) NewArena() *arena.Arena { return ks.heap.NewArena() }
 
 // Mute keeps the transaction from raising events. It is for loading data.
 func (tx *Tx) Mute() { tx.observation.muted = true }
