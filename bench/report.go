@@ -21,7 +21,7 @@ const (
 	wholeSearches             // Per second too, but shown as the time of one.
 	itemBytes
 	totalBytes
-	coreShare
+	share    // Of a core, of reads, of a peak.
 	waitTime // In seconds of the wall clock.
 	growth   // A multiple of the size before.
 )
@@ -38,7 +38,7 @@ func (u unit) format(figure float64) string {
 		return fmt.Sprintf("%.1f B", figure)
 	case totalBytes:
 		return fmt.Sprintf("%.1f MB", figure/1e6)
-	case coreShare:
+	case share:
 		return fmt.Sprintf("%.2f%%", figure*100)
 	}
 	if figure >= 1e6 {

@@ -8,3 +8,5 @@ const adviseDiscard = unix.MADV_FREE
 
 // preferHugePages has nothing to ask for: these systems choose by themselves.
 func preferHugePages([]byte) {}
+
+func avoidHugePages([]byte) {}

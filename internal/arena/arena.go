@@ -14,7 +14,9 @@ type Arena struct {
 	unpublished int64
 	published   int64
 	refills     uint8 // Wraps around.
-	spare       [classCount]freeList
+	// condemnations is the heap's, as of the last Trim.
+	condemnations uint32
+	spare         [classCount]freeList
 }
 
 // A freeList chains free blocks through their first words.
@@ -80,28 +82,45 @@ func (a *Arena) Free(r Ref) {
 		poison(r)
 	}
 	a.unpublished -= int64(r.Size())
-	class := pageOf(r).info().class
+	info := pageOf(r).info()
+	class := info.class
 	if class == 0 {
 		pool.give(pageOf(r))
 		return
 	}
 	spare := &a.spare[class]
 	spare.push(r)
-	if batch := classes[class].batch; spare.length > 2*batch {
+	if info.condemned {
+		a.heap.drain(class, spare, 1)
+	} else if batch := classes[class].batch; spare.length > 2*batch {
 		a.heap.drain(class, spare, batch)
 	}
 }
 
 // Publish brings this arena's share of [Heap.Used] up to date.
 func (a *Arena) Publish() {
+	if a.heap.condemnations.Load() != a.condemnations {
+		a.Trim() // Its spare blocks may be all that keeps a slab.
+	}
 	if a.unpublished != 0 {
 		a.heap.used.Add(a.unpublished)
 		a.published, a.unpublished = a.Balance(), 0
 	}
 }
 
+// HeapUsed is [Heap.Used] with this arena's share up to date. It is cheap enough
+// for every command, since it publishes only once that share has drifted far.
+func (a *Arena) HeapUsed() int64 {
+	const drift = 16 << 10
+	if a.unpublished > drift || a.unpublished < -drift {
+		a.Publish()
+	}
+	return a.heap.Used() + a.unpublished
+}
+
 // Trim publishes, and hands every spare block back to the heap.
 func (a *Arena) Trim() {
+	a.condemnations = a.heap.condemnations.Load()
 	a.Publish()
 	for class := range a.spare {
 		if spare := &a.spare[class]; spare.length > 0 {

@@ -20,6 +20,8 @@ type sizeClass struct {
 	batch    uint32 // Blocks that move between a heap and an arena at once.
 }
 
+func (c *sizeClass) slabBytes() int64 { return int64(c.pages) * pageSize }
+
 var classes = makeClasses()
 
 func makeClasses() (all [classCount]sizeClass) {

@@ -8,11 +8,42 @@ import (
 
 // A Heap is one server's memory. It is safe for concurrent use.
 type Heap struct {
-	used, indexBytes atomic.Int64
+	used, indexBytes, reclaimable atomic.Int64
+	// condemnations counts the calls of Condemn.
+	condemnations atomic.Uint32
 
-	slabs [classCount]struct {
-		sync.Mutex
-		open pageList // The slabs that have a free block.
+	slabs [classCount]slabSet
+}
+
+// A slabSet is the slabs of one class that have a free block.
+type slabSet struct {
+	sync.Mutex
+	open, condemned pageList
+	openCount       int
+	free            int  // Blocks.
+	next            page // Where a walk through open will go on, or zero.
+}
+
+func (s *slabSet) reopen(slab page) {
+	s.open.push(slab)
+	s.openCount++
+}
+
+func (s *slabSet) close(slab page) {
+	if s.next == slab {
+		s.next = slab.info().next
+	}
+	s.open.remove(slab)
+	s.openCount--
+}
+
+// noteFree counts a change in the free blocks of a class, which is locked.
+func (h *Heap) noteFree(class uint8, blocks int) {
+	c, s := &classes[class], &h.slabs[class]
+	before := s.free / int(c.capacity)
+	s.free += blocks
+	if slabs := s.free/int(c.capacity) - before; slabs != 0 {
+		h.reclaimable.Add(int64(slabs) * c.slabBytes())
 	}
 }
 
@@ -35,9 +66,11 @@ func (h *Heap) refill(class uint8, spare *freeList) {
 	c, slabs := &classes[class], &h.slabs[class]
 	slabs.Lock()
 	defer slabs.Unlock()
+	freed := -int(c.batch)
 	for range c.batch {
 		if slabs.open.first == 0 {
-			slabs.open.push(pool.take(int(c.pages), class))
+			slabs.reopen(pool.take(int(c.pages), class))
+			freed += int(c.capacity)
 		}
 		slab := slabs.open.first
 		info := slab.info()
@@ -49,9 +82,10 @@ func (h *Heap) refill(class uint8, spare *freeList) {
 		}
 		spare.push(r)
 		if info.live++; info.live == c.capacity {
-			slabs.open.remove(slab)
+			slabs.close(slab)
 		}
 	}
+	h.noteFree(class, freed)
 }
 
 // drain returns n blocks from spare to their slabs, and empty slabs to the pool.
@@ -59,17 +93,25 @@ func (h *Heap) drain(class uint8, spare *freeList, n uint32) {
 	c, slabs := &classes[class], &h.slabs[class]
 	slabs.Lock()
 	defer slabs.Unlock()
+	freed := int(n)
 	for range n {
 		r := spare.pop()
 		slab := pageOf(r).info().start
 		info := slab.info()
 		if info.live == c.capacity {
-			slabs.open.push(slab)
+			slabs.reopen(slab)
 		}
 		*At[Ref](r), info.freed = info.freed, r
-		if info.live--; info.live == 0 {
-			slabs.open.remove(slab)
-			pool.give(slab)
+		if info.live--; info.live > 0 {
+			continue
 		}
+		if info.condemned {
+			slabs.condemned.remove(slab)
+		} else {
+			slabs.close(slab)
+		}
+		pool.give(slab)
+		freed -= int(c.capacity)
 	}
+	h.noteFree(class, freed)
 }

@@ -32,6 +32,8 @@ func discard(b []byte) {
 // preferHugePages has nothing to ask for: large pages need a privilege here.
 func preferHugePages([]byte) {}
 
+func avoidHugePages([]byte) {}
+
 func virtualAlloc(b []byte, action uint32) error {
 	_, err := windows.VirtualAlloc(uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), action, windows.PAGE_READWRITE)
 	return err

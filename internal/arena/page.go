@@ -24,8 +24,11 @@ type pageInfo struct {
 	class  uint8
 	start  page
 
-	// idle marks a vacant page that still occupies physical memory.
-	idle bool
+	// idle marks a vacant page that still occupies physical memory, and released
+	// one that has given it back.
+	idle, released bool
+	// condemned is set on every page of a slab that is being emptied.
+	condemned bool
 }
 
 // pageInfos is the start of an array with an element for each page.

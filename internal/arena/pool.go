@@ -30,6 +30,9 @@ type pagePool struct {
 	vacant [exactBins + 32]pageList
 	inUse  int // Pages handed out.
 	idle   int // Pages marked idle.
+	// holed has the first page of each huge page that the system has been told
+	// to leave in pieces.
+	holed map[page]bool
 }
 
 // reserveOnce claims the largest range that the system will give.

@@ -1,12 +1,17 @@
 package arena
 
-import "os"
+import (
+	"maps"
+	"os"
+	"slices"
+)
 
 const pagesPerHugePage = hugePage / pageSize
 
 // Release returns idle pages to the system, once they are enough to matter:
 // a page that is about to be reused would only be faulted in again.
 func Release() {
+	pool.mend()
 	pool.mu.Lock()
 	idle, inUse := pool.idle, pool.inUse
 	pool.mu.Unlock()
@@ -64,10 +69,11 @@ func (pp *pagePool) release(from, to page, atLeast int) {
 	if atLeast > 0 {
 		return
 	}
+	pp.keepHoles(from)
 	for p := from; p < to; p++ {
 		first := p
 		for ; p < to && p.info().idle; p++ {
-			p.info().idle = false
+			p.info().idle, p.info().released = false, true
 			pp.idle--
 		}
 		// The system's pages may be larger than ours.
@@ -76,4 +82,47 @@ func (pp *pagePool) release(from, to page, atLeast int) {
 			discard(Ref(start).Bytes(end - start))
 		}
 	}
+}
+
+// mostHoled keeps clear of Linux's limit of 65,530 mappings, of which each huge
+// page that differs from its neighbours takes two.
+const mostHoled = 16 << 10
+
+// keepHoles precedes releasing from the huge page at p. Left to itself, Linux
+// would soon fill the holes again, to make it whole.
+func (pp *pagePool) keepHoles(p page) {
+	if p.ref() < smallStart || pp.holed[p] || len(pp.holed) == mostHoled {
+		return
+	}
+	if pp.holed == nil {
+		pp.holed = map[page]bool{}
+	}
+	pp.holed[p] = true
+	avoidHugePages(p.ref().Bytes(hugePage))
+}
+
+// mend lets each huge page be made whole again once its holes are mostly in use.
+func (pp *pagePool) mend() {
+	pp.mu.Lock()
+	holed := slices.Collect(maps.Keys(pp.holed))
+	pp.mu.Unlock()
+	for _, p := range holed {
+		pp.mendOne(p)
+	}
+}
+
+func (pp *pagePool) mendOne(first page) {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	holes := 0
+	for p := first; p < first+pagesPerHugePage; p++ {
+		if !p.info().released {
+			continue
+		}
+		if holes++; holes > pagesPerHugePage/32 {
+			return
+		}
+	}
+	delete(pp.holed, first)
+	preferHugePages(first.ref().Bytes(hugePage))
 }

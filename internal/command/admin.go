@@ -65,6 +65,7 @@ func serveConfigSet(s *Session, args resp.Args, w *resp.Writer) error {
 		return fmt.Errorf("ERR %w", err)
 	}
 	s.config, *s.tx.Limits() = next, limitsOf(next)
+	s.obeyMaxMemory()
 	if done := s.engine.options.Storage.Reconfigured(); done != nil && !s.nested {
 		s.tx.Yield()
 		if err := <-done; err != nil {
@@ -96,6 +97,7 @@ func (e *Engine) reconfigure(changes []config.Setting, local bool) (*config.Conf
 	e.config.Store(next)
 	e.ledger.distributes.Store(next.LatencyTracking)
 	e.keyspace.SetLimits(limitsOf(next))
+	e.keyspace.SetBudget(budgetOf(next))
 	e.heedEvents(next)
 	return next, nil
 }
@@ -118,6 +120,7 @@ func serveConfigResetStat(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.engine.slowlog.resetTotals()
 	s.engine.denials.ResetCounts()
 	s.engine.keyspace.ResetStats()
+	s.engine.excess.reset()
 	w.OK()
 	return nil
 }

@@ -13,6 +13,7 @@ const (
 	rejected
 	queryLimitDrops
 	outputLimitDrops
+	evictedClients
 	bytesIn
 	bytesOut
 	counterCount

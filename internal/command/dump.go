@@ -65,9 +65,8 @@ func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 
 type restoreOptions struct {
 	replace, absolute bool
-	// idle is in seconds. A frequency is checked, but matters only to LFU
-	// eviction, so it is otherwise ignored, as Redis does under other policies.
-	idle                  int64
+	// idle is in seconds. As in Redis, the one that the eviction policy does not keep is ignored.
+	idle, frequency       int64
 	hasIdle, hasFrequency bool
 }
 
@@ -84,7 +83,7 @@ func parseRestoreOptions(args resp.Args) (o restoreOptions, err error) {
 			o.hasIdle = true
 		case is(args[i], "freq") && hasOperand && !o.hasIdle:
 			i++
-			_, err = parseUpTo(args[i], math.MaxUint8, errFrequency)
+			o.frequency, err = parseUpTo(args[i], math.MaxUint8, errFrequency)
 			o.hasFrequency = true
 		default:
 			err = errSyntax
@@ -135,6 +134,8 @@ func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	}
 	if tx.Store(key, o, deadline); options.hasIdle {
 		tx.SetIdleSeconds(tx.Peek(key), options.idle)
+	} else if options.hasFrequency {
+		tx.SetFrequency(tx.Peek(key), uint8(options.frequency))
 	}
 	return nil
 }

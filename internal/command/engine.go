@@ -40,6 +40,7 @@ type Engine struct {
 	tracking trackingTable
 	facts    facts
 	counters counters
+	excess   excess
 	ledger   *ledger
 	slowlog  slowlog
 	spikes   spikeLog
@@ -67,6 +68,7 @@ func NewEngine(options Options) (*Engine, error) {
 	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock(), ks.Used()), ledger: newLedger(table)}
 	e.ledger.distributes.Store(cfg.LatencyTracking)
 	e.config.Store(cfg)
+	ks.SetBudget(budgetOf(cfg))
 	e.tracking.init(e)
 	ks.SetObservers(e.newNotifier)
 	e.heedEvents(cfg)
@@ -100,6 +102,7 @@ func (e *Engine) Log() *slog.Logger { return e.options.Log }
 func (e *Engine) Tick() {
 	now := e.options.Clock()
 	e.counters.sample(now, e.keyspace.Used())
+	e.tendMemory()
 	if !e.Paused() {
 		e.serveNeglected()
 	}

@@ -19,6 +19,9 @@ var objectCommand = Command{
 			}),
 		objectSubcommand("IDLETIME", "Return the seconds since a key was last used.",
 			func(tx *keyspace.Tx, r object.Record, w *resp.Writer) error {
+				if tx.CountsUses() {
+					return errNoIdleTime
+				}
 				w.Int(tx.IdleSeconds(r))
 				return nil
 			}),
@@ -27,13 +30,23 @@ var objectCommand = Command{
 				w.Int(1)
 				return nil
 			}),
-		objectSubcommand("FREQ", "Fail as Redis does without an LFU policy: Riffle does not count uses.",
-			func(*keyspace.Tx, object.Record, *resp.Writer) error { return errNoFrequency }),
+		objectSubcommand("FREQ", "Return the logarithmic count of a key's uses, under an LFU policy.",
+			func(tx *keyspace.Tx, r object.Record, w *resp.Writer) error {
+				if !tx.CountsUses() {
+					return errNoFrequency
+				}
+				w.Int(tx.Frequency(r))
+				return nil
+			}),
 	},
 }
 
-var errNoFrequency = errors.New("ERR An LFU maxmemory policy is not selected, access frequency not tracked. " +
-	"Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.")
+const policySwitchNote = "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
+
+var (
+	errNoFrequency = errors.New("ERR An LFU maxmemory policy is not selected, access frequency not tracked. " + policySwitchNote)
+	errNoIdleTime  = errors.New("ERR An LFU maxmemory policy is selected, idle time not tracked. " + policySwitchNote)
+)
 
 func objectSubcommand(name, summary string, reply func(*keyspace.Tx, object.Record, *resp.Writer) error) Command {
 	return Command{

@@ -194,7 +194,7 @@ func (s *Session) admit(r *request) error {
 		}
 	}
 	switch {
-	case c.Is(DenyOOM) && s.OutOfMemory():
+	case s.config.MaxMemory > 0 && !s.makeRoom(r):
 		return ErrOOM
 	case s.onlyListens() && !c.Is(WhileSubscribed):
 		return errSubscribed(c)
@@ -208,11 +208,6 @@ func (s *Session) admit(r *request) error {
 		return s.AdmitWrite(effectSize(r.args))
 	}
 	return nil
-}
-
-// OutOfMemory reports whether the data has outgrown maxmemory.
-func (s *Session) OutOfMemory() bool {
-	return s.config.MaxMemory > 0 && s.tx.Used() > s.config.MaxMemory
 }
 
 func (s *Session) lock(flags Flags, shards keyspace.Shards) error {

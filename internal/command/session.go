@@ -51,6 +51,8 @@ type Session struct {
 	closing bool
 	// spent means that the client has had its share of this turn of the loop.
 	spent bool
+	// evictable means that eviction can make up for what the running command takes.
+	evictable bool
 	// scrutinized means that every call is timed, and shown to any monitors.
 	scrutinized bool
 	// muted means that the running command's reply will be dropped.

@@ -75,7 +75,6 @@ type Config struct {
 	ProtoMaxBulkLen        int64
 	ClientQueryBufferLimit int64
 	OutputLimits           OutputLimits
-	MaxMemory              int64 // 0 is no limit.
 	BusyReplyThreshold     time.Duration
 
 	NotifyKeyspaceEvents string // Letters that choose events and channels.
@@ -90,6 +89,12 @@ type Config struct {
 	LatencyMonitorThreshold time.Duration // 0 turns the monitor off.
 	LatencyTracking         bool
 	LatencyPercentiles      []string
+
+	MaxMemory                  int64 // 0 is no limit.
+	MaxMemoryPolicy            string
+	MaxMemoryClients           string // Bytes, or a percentage of MaxMemory.
+	MaxMemorySamples           int
+	LFULogFactor, LFUDecayTime int
 
 	HashMaxListpackEntries int
 	HashMaxListpackValue   int

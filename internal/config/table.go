@@ -53,6 +53,11 @@ var generalSettings = []*setting{
 	declare("client-output-buffer-limit", bufferLimits, "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60", list).
 		mergedBy(joinLists).in(func(c *Config) any { return &c.OutputLimits }),
 	declare("maxmemory", size, "0").in(func(c *Config) any { return &c.MaxMemory }),
+	declare("maxmemory-policy", evictionPolicy, "noeviction").in(func(c *Config) any { return &c.MaxMemoryPolicy }),
+	declare("maxmemory-samples", integer(1, 64), "5").in(func(c *Config) any { return &c.MaxMemorySamples }),
+	declare("maxmemory-clients", sizeOrPercent, "0").in(func(c *Config) any { return &c.MaxMemoryClients }),
+	declare("lfu-log-factor", natural32, "10").in(func(c *Config) any { return &c.LFULogFactor }),
+	declare("lfu-decay-time", natural32, "1").in(func(c *Config) any { return &c.LFUDecayTime }),
 	declare("busy-reply-threshold lua-time-limit", natural64, "5000").
 		in(func(c *Config) any { return duration{&c.BusyReplyThreshold, time.Millisecond} }),
 	declare("hash-max-listpack-entries hash-max-ziplist-entries", natural64, "512").
@@ -211,7 +216,7 @@ var generalSettings = []*setting{
 	declare("active-defrag-threshold-lower", integer(0, 1000), "10"),
 	declare("active-defrag-threshold-upper", integer(0, 1000), "100"),
 	declare("active-expire-effort", integer(1, 10), "1"),
-	declare("activedefrag", yesNo, "no"),
+	declare("activedefrag", yesNo, "no").ignoredAs("Riffle always compacts its memory"),
 	declare("activerehashing", yesNo, "yes"),
 	declare("array-slice-size", integer(256, 65536).and(isPowerOfTwo, "array-slice-size must be a power of two"), "4096"),
 	declare("array-sparse-kmax", integer(0, 256), "10"),
@@ -224,13 +229,8 @@ var generalSettings = []*setting{
 	declare("lazyfree-lazy-server-del", yesNo, "no"),
 	declare("lazyfree-lazy-user-del", yesNo, "no"),
 	declare("lazyfree-lazy-user-flush", yesNo, "no"),
-	declare("lfu-decay-time", natural32, "1"),
-	declare("lfu-log-factor", natural32, "10"),
 	declare("list-compress-depth", natural32, "0"),
-	declare("maxmemory-clients", sizeOrPercent, "0"),
 	declare("maxmemory-eviction-tenacity", integer(0, 100), "10"),
-	declare("maxmemory-policy", evictionPolicy, "noeviction").ignoredAs("Riffle evicts nothing, and refuses writes at maxmemory"),
-	declare("maxmemory-samples", integer(1, 64), "5"),
 	declare("vset-force-single-threaded-execution", yesNo, "no"),
 
 	// Logs, events and statistics.

@@ -104,19 +104,25 @@ func (s *Sweeper) sweepRange(p *part, i int) {
 // passed, and returns the earliest time of the others.
 func (s *Sweeper) collect(p *part, t *timetable, i int, timeOf func(object.Record) object.Deadline) (due object.Deadline) {
 	tx := s.tx
-	due, end := notDue, t.startOf(i+1)
-	s.expired = s.expired[:0]
-	p.keys.Scan(tx.env.Hasher, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
-		if tx.env.Hasher.Position(e.Name()) >= end {
-			return false
-		}
-		r := object.RecordAt(e)
+	due, s.expired = notDue, s.expired[:0]
+	p.walkRange(tx.env.Hasher, t, i, func(r object.Record) {
 		if d := timeOf(r); d.Passed(tx.Now()) {
 			s.expired = append(s.expired, r)
 		} else if d != object.Never {
 			due = min(due, d)
 		}
-		return true
 	})
 	return due
+}
+
+// walkRange visits the records in range i of t.
+func (p *part) walkRange(h table.Hasher, t *timetable, i int, visit func(object.Record)) {
+	end := t.startOf(i + 1)
+	p.keys.Scan(h, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
+		if h.Position(e.Name()) >= end {
+			return false
+		}
+		visit(object.RecordAt(e))
+		return true
+	})
 }

@@ -69,23 +69,9 @@ func (tx *Tx) countLookup(key []byte, found bool) {
 func (tx *Tx) Get(key []byte) object.Record {
 	r := tx.Inspect(key)
 	if r.Exists() && !tx.leavesUntouched {
-		r.Touch(tx.env.Now)
+		tx.use(r)
 	}
 	return r
-}
-
-// IdleSeconds returns how long ago r was last used.
-func (tx *Tx) IdleSeconds(r object.Record) int {
-	idle := int((clockAt(tx.Now()) - r.LastUsed()) % object.ClockPeriod)
-	if idle == object.ClockPeriod-1 {
-		return 0 // Another worker's clock was a moment ahead.
-	}
-	return idle
-}
-
-// SetIdleSeconds makes r seem to have been last used that long ago.
-func (tx *Tx) SetIdleSeconds(r object.Record, idle int64) {
-	r.Touch((clockAt(tx.Now()) - object.Clock(min(idle, object.ClockPeriod-2))) % object.ClockPeriod)
 }
 
 // String returns the value of a string, for reading.
@@ -146,7 +132,7 @@ func (tx *Tx) editRecord(key []byte, pos Position, r object.Record, kind object.
 
 func (tx *Tx) edit(key []byte, pos Position, r object.Record, kind object.Type) *view {
 	if r.Exists() && !tx.leavesUntouched {
-		r.Touch(tx.env.Now)
+		tx.use(r)
 	}
 	v := tx.editOf(key, pos)
 	if v == nil {
@@ -237,6 +223,9 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 // overwrite opens key for a value that is about to be replaced.
 func (tx *Tx) overwrite(key []byte) *view {
 	r, pos := tx.find(key)
+	if r.Exists() && !tx.leavesUntouched {
+		tx.use(r)
+	}
 	v := tx.openBriefly(key, pos, r)
 	v.cause = Replaced
 	if r.Exists() && r.Form() == object.Linked || v.Guard != nil {

@@ -72,6 +72,9 @@ type Keyspace struct {
 
 	paged pagedKeys
 
+	purse      purse
+	compaction compaction
+
 	discards sync.WaitGroup
 	// discardsReset is discardsEnded as of the last ResetStats.
 	discardsBegun, discardsEnded, discardsReset atomic.Int64
@@ -108,6 +111,7 @@ type Stats struct {
 	Changes      int64
 	// Expired counts keys, and ExpiredFields the fields of hashes.
 	Expired, ExpiredFields int64
+	Evicted                int64
 }
 
 // New returns a keyspace of empty databases, which tells the time by clock.
@@ -120,6 +124,7 @@ func New(databases int, limits object.Limits, clock func() time.Time) (*Keyspace
 	ks.secret.Store(rand.Uint64())
 	ks.turn.init()
 	ks.SetLimits(limits)
+	ks.SetBudget(Budget{})
 	a := heap.NewArena()
 	ks.block = a.Alloc(databases * arena.SizeOf[database]())
 	ks.databases = arena.SliceAt[database](ks.block, databases)
@@ -156,7 +161,7 @@ func (ks *Keyspace) Stats() Stats {
 	return ks.stats
 }
 
-// ResetStats sets the counts of reads and expiries to zero.
+// ResetStats sets the counts of reads, expiries and evictions to zero.
 func (ks *Keyspace) ResetStats() {
 	ks.statsMu.Lock()
 	defer ks.statsMu.Unlock()
@@ -171,5 +176,6 @@ func (ks *Keyspace) addStats(s Stats) {
 	ks.stats.Misses += s.Misses
 	ks.stats.Changes += s.Changes
 	ks.stats.Expired += s.Expired
+	ks.stats.Evicted += s.Evicted
 	ks.stats.ExpiredFields += s.ExpiredFields
 }

@@ -30,6 +30,9 @@ type Tx struct {
 	now    object.Deadline // Zero until the clock is next read.
 	micros int64           // The same reading, in microseconds.
 
+	budget  *Budget
+	measure Victims // That of the budget.
+
 	held    Shards
 	roaming bool // Holds the turn, and locks shards at first touch.
 
@@ -53,6 +56,7 @@ type Tx struct {
 	effects effects
 	stats   Stats
 	undo    undoLog
+	evictor evictor
 	lapsed  nameList
 
 	observation observation
@@ -103,9 +107,10 @@ func (tx *Tx) SpareExpired(spare bool) { tx.sparesExpired = spare }
 // LeaveUntouched says whether reading or editing a key fails to count as a use of it.
 func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 
-// Refresh takes up the present time, limits and hash secret.
+// Refresh takes up the present time, limits, budget and hash secret.
 func (tx *Tx) Refresh() {
 	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher(tx.ks.secret.Load())
+	tx.RefreshBudget()
 	tx.readClock()
 }
 
@@ -130,7 +135,7 @@ func (tx *Tx) Elapse() { tx.now = 0 }
 func (tx *Tx) readClock() {
 	tx.micros = tx.ks.clock().UnixMicro()
 	tx.now = object.Deadline(tx.micros / 1000)
-	tx.env.Now = clockAt(tx.now)
+	tx.env.Now, tx.env.Usage = clockAt(tx.now), tx.newUsage()
 }
 
 func clockAt(t object.Deadline) object.Clock { return object.Clock(t / 1000 % object.ClockPeriod) }
@@ -160,6 +165,9 @@ func (tx *Tx) settle(v *view) {
 		return
 	}
 	tx.NoteChange()
+	if tx.measure == LeastRecentlyChanged && v.Exists() {
+		v.Record().Touch(tx.env.Usage)
+	}
 	if tx.ks.heeded.Load() != 0 {
 		tx.observe(v)
 	}
@@ -210,6 +218,7 @@ func (tx *Tx) Used() int64 {
 func (tx *Tx) Trim() {
 	tx.Publish()
 	tx.env.Arena.Trim()
+	tx.evictor.shortlist = shortlist{}
 	tx.observation.trim()
 	tx.observation.observer = nil
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}

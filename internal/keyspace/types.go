@@ -16,12 +16,13 @@ var linkedTypes = [...]struct {
 	count   func(value []byte) int
 	free    func(a *arena.Arena, value []byte)
 	unshare func(env *object.Env, value []byte)
+	compact func(o *object.Object, cursor uint64, n int) (next uint64)
 }{
-	object.Hash:   {dict.Count, hash.Free, hash.Unshare},
-	object.Set:    {dict.Count, dict.Free, dict.Unshare},
-	object.ZSet:   {zset.Count, zset.Free, zset.Unshare},
-	object.List:   {list.Count, list.Free, list.Unshare},
-	object.Stream: {stream.Count, stream.Free, stream.Unshare},
+	object.Hash:   {dict.Count, hash.Free, hash.Unshare, hash.Compact},
+	object.Set:    {dict.Count, dict.Free, dict.Unshare, dict.Compact},
+	object.ZSet:   {zset.Count, zset.Free, zset.Unshare, zset.Compact},
+	object.List:   {list.Count, list.Free, list.Unshare, list.Compact},
+	object.Stream: {stream.Count, stream.Free, stream.Unshare, stream.Compact},
 }
 
 // EditHash opens a hash for writing.

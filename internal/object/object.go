@@ -31,7 +31,9 @@ type Env struct {
 	Hasher table.Hasher
 	Limits Limits
 	Now    Clock
-	Epoch  Epoch
+	// Usage is what a new record starts with.
+	Usage Usage
+	Epoch Epoch
 	// Batch is scratch space for prefetching.
 	Batch table.Batch
 }
@@ -201,7 +203,10 @@ func (o *Object) Expect(kind Type) {
 // reshape gives the object a record with a value of size bytes, of which the
 // first keep are the present ones.
 func (o *Object) reshape(size, keep int, d Deadline) {
-	old, kept := o.record, o.value[:keep]
+	old, kept, usage := o.record, o.value[:keep], o.Usage
+	if old.Exists() {
+		usage = old.Usage()
+	}
 	tag, header := byte(o.kind)|byte(o.form)<<formShift|byte(o.Epoch), shortHeader
 	if size > shortMax || d|o.due != Never {
 		if tag, header = tag|longFlag, longHeader; o.due != Never {
@@ -217,7 +222,7 @@ func (o *Object) reshape(size, keep int, d Deadline) {
 	}
 
 	h := o.record.header()
-	binary.LittleEndian.PutUint32(h[:], uint32(o.Now)<<8|uint32(tag))
+	binary.LittleEndian.PutUint32(h[:], uint32(usage)<<8|uint32(tag))
 	if header == shortHeader {
 		h[lengthOffset] = byte(size)
 	} else {

@@ -109,9 +109,9 @@ func (m *machine) Touch(t *rapid.T) {
 	if !m.exists {
 		return
 	}
-	m.env.Now = Clock(rapid.IntRange(0, ClockPeriod-1).Draw(t, "now"))
-	if m.record().Touch(m.env.Now); m.record().LastUsed() != m.env.Now {
-		t.Fatalf("LastUsed() = %d, want %d", m.record().LastUsed(), m.env.Now)
+	u := Usage(rapid.IntRange(0, 1<<24-1).Draw(t, "usage"))
+	if m.record().Touch(u); m.record().Usage() != u {
+		t.Fatalf("Usage() = %d, want %d", m.record().Usage(), u)
 	}
 }
 

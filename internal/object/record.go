@@ -4,7 +4,7 @@
 // A record is an entry whose name is the key. Its payload is
 //
 //	tag      1 byte    type, form, epoch, and which layout follows
-//	clock    3 bytes   when it was last used
+//	usage    3 bytes   when it was last used, or how often
 //	length   1 byte, or 4 in the long layout
 //	deadline 8 bytes, only in the long layout
 //	due      8 bytes, only in the longest layout, for a hash with field deadlines
@@ -152,14 +152,14 @@ func (r Record) HasDue() bool { return r.Entry != 0 && *arena.At[byte](r.payload
 // MayExpire is a quick test that is true whenever Deadline or Due is not Never.
 func (r Record) MayExpire() bool { return r.long() }
 
-// LastUsed returns the time given to the last Touch.
-func (r Record) LastUsed() Clock { return Clock(binary.LittleEndian.Uint32(r.header()[:]) >> 8) }
+// Usage returns what was given to the last Touch.
+func (r Record) Usage() Usage { return Usage(binary.LittleEndian.Uint32(r.header()[:]) >> 8) }
 
 // Touch notes that the key was used.
-func (r Record) Touch(now Clock) {
+func (r Record) Touch(u Usage) {
 	// A store would dirty the cache line, and take it from the other cores.
-	if h := r.header(); r.LastUsed() != now {
-		binary.LittleEndian.PutUint32(h[:], uint32(now)<<8|uint32(h[0]))
+	if h := r.header(); r.Usage() != u {
+		binary.LittleEndian.PutUint32(h[:], uint32(u)<<8|uint32(h[0]))
 	}
 }
 

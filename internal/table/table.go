@@ -13,8 +13,6 @@
 package table
 
 import (
-	"math/rand/v2"
-
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 )
@@ -75,25 +73,6 @@ func (t *Table) Remove(a *arena.Arena, h Hasher, pos Position, e entry.Entry) {
 		t.Free(a)
 	} else if seg.sparse() {
 		t.tighten(a, h, pos)
-	}
-}
-
-// Random returns an entry, each with the same chance. The table must not be empty.
-func (t *Table) Random() entry.Entry {
-	for {
-		i := rand.IntN(1 << t.depth)
-		seg := t.segmentAt(i)
-		if first, _ := t.spanOf(i); first != i {
-			continue
-		}
-		slots := seg.slots()
-		choices := len(slots)
-		if t.depth > 0 {
-			choices = max(choices, int(t.longest)) // As if all segments were equally long.
-		}
-		if j := rand.IntN(choices); j < len(slots) && slots[j] != vacant {
-			return slots[j].entry()
-		}
 	}
 }
 

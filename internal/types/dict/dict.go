@@ -134,12 +134,17 @@ func (d Dict) Rewrite(at Spot, name []byte, payloadSize int) (payload arena.Ref)
 		return old + arena.Ref(entry.TextSize(name))
 	}
 	e, payload := entry.New(d.Arena, name, payloadSize)
-	d.Table().Replace(at.pos, at.Entry, e)
-	if Indexed(d.Value()) {
-		d.reindex(at.pos, at.Entry, e)
-	}
-	d.Arena.Free(old)
+	d.replace(at.pos, at.Entry, e)
 	return payload
+}
+
+// replace puts e in the place of old, which has the same name, and frees that.
+func (d Dict) replace(pos table.Position, old, e entry.Entry) {
+	d.Table().Replace(pos, old, e)
+	if Indexed(d.Value()) {
+		d.reindex(pos, old, e)
+	}
+	d.Arena.Free(arena.Ref(old))
 }
 
 // Delete removes the entry that a search found.

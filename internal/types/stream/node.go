@@ -85,9 +85,7 @@ func (s Stream) resizeTail(room int) {
 	old := s.tail
 	moved := allocNode(s.Arena, *old.header(), room)
 	copy(moved.bytes(), old.bytes())
-	s.nodes.Replace(old.id().Key(), entry.Entry(old), entry.Entry(moved))
-	s.Arena.Free(arena.Ref(old))
-	s.findEnds()
+	s.replaceNode(old, moved)
 }
 
 // Add adds an entry, whose ID must be greater than LastID. Pairs are its fields
