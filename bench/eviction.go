@@ -114,8 +114,7 @@ func zipf(items, n int) []int {
 	return picks
 }
 
-// readThrough reads each item, and stores it if it was missing. One command does
-// both, and counts as one use.
+// readThrough reads each item, and stores it if it was missing, in one command.
 func readThrough(o *options, s *server, picks []int) error {
 	p, err := s.connect(1)
 	for some := range slices.Chunk(picks, 1<<16) {
