@@ -74,7 +74,7 @@ func (s Stream) Parts(from []byte, yield func(name, value []byte) bool) {
 	var name []byte
 	room := make([]byte, 0, 128)
 	s.Contents(partOf(from), func(c *Content) bool {
-		name = c.Part.Append(name[:0])
+		name = c.Append(name[:0])
 		return yield(name, c.value(room))
 	})
 }
