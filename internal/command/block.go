@@ -132,6 +132,7 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 	}
 	b.retryIn(on.retryIn)
 	s.blocked.Store(b)
+	s.commands-- // It counts when it ends.
 	s.spent = true
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	// for SHUTDOWN. Neither may wait for a command to finish.
 	Reconfigure func(next *config.Config, changes []config.Setting) error
 	Shutdown    func()
+	// ReportScripts, if set, gives INFO its fields about scripts and functions.
+	ReportScripts func(field func(name string, value any))
 }
 
 // An Engine is the data, commands and settings that a server's clients share.

@@ -183,6 +183,7 @@ func reportStats(s *Session, r *report) {
 	r.field("tracking_total_keys", tracked)
 	r.field("tracking_total_items", readers)
 	r.field("tracking_total_prefixes", prefixes)
+	r.field("migrate_cached_sockets", 0) // MIGRATE connects anew each time.
 	r.field("total_error_replies", totals[errorReplies])
 	r.field("client_query_buffer_limit_disconnections", totals[queryLimitDrops])
 	r.field("client_output_buffer_limit_disconnections", totals[outputLimitDrops])

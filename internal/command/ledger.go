@@ -136,8 +136,9 @@ func (s *Session) countReply(text string) {
 
 // countScriptReply counts the error that a script has returned as its value, if it has.
 func (s *Session) countScriptReply(c *Command, w *resp.Writer, mark int) {
-	if s.callError = ""; ErrorReply(w, mark) != nil {
+	if err := ErrorReply(w, mark); err != nil {
 		s.worker.meter.ledger.fail(c)
-		s.worker.countError(ErrorReply(w, mark).Error())
+		s.countReply(err.Error())
 	}
+	s.callError = ""
 }

@@ -124,7 +124,9 @@ func (s *Session) collect(w *resp.Writer) {
 	frames := m.frames
 	if s.awaited = max(s.awaited, m.mark); m.unblocks {
 		s.noteActivity(s.worker) // First, or the wait could be taken for idleness.
-		s.blocked.Store(nil)
+		if b := s.blocked.Swap(nil); b != nil && b.command != nil {
+			s.commands++
+		}
 	}
 	m.frames, m.unblocks = nil, false
 	m.full.Store(false)

@@ -111,6 +111,9 @@ func reportMemory(s *Session, r *report) {
 	pending, freed := s.engine.keyspace.Discards()
 	r.field("lazyfree_pending_objects", pending)
 	r.field("lazyfreed_objects", freed)
+	if report := s.engine.options.ReportScripts; report != nil {
+		report(r.field)
+	}
 }
 
 func serveMemoryStats(s *Session, _ resp.Args, w *resp.Writer) error {

@@ -236,7 +236,7 @@ func (c *Config) WithProtected(changes ...Setting) (next *Config, notices []stri
 	}
 	for _, change := range changes {
 		if s := lookup(change.Name); s.is(protected) && next.value(s) != c.value(s) {
-			return nil, nil, setFailed(change.Name, errors.New("Riffle cannot move its files while it runs; restart it with the new value"))
+			return nil, nil, SetFailed(change.Name, errors.New("Riffle cannot move its files while it runs; restart it with the new value"))
 		}
 	}
 	return next, notices, nil
@@ -255,7 +255,7 @@ func (c *Config) with(changes []Setting, trusted bool) (next *Config, notices []
 			err = s.refusal(next.value(s))
 		}
 		if err != nil {
-			return nil, nil, setFailed(strings.ToLower(change.Name), err)
+			return nil, nil, SetFailed(strings.ToLower(change.Name), err)
 		}
 		if value := next.value(s); value != c.value(s) && s.ignores(value) {
 			notices = append(notices, s.notice())
@@ -274,17 +274,18 @@ func checkNames(changes []Setting, trusted bool) error {
 		case s == nil:
 			return fmt.Errorf("Unknown option or number of arguments for CONFIG SET - '%s'", change.Name)
 		case s.is(immutable):
-			return setFailed(change.Name, errors.New("can't set immutable config"))
+			return SetFailed(change.Name, errors.New("can't set immutable config"))
 		case s.is(protected) && !trusted:
-			return setFailed(change.Name, errors.New("can't set protected config"))
+			return SetFailed(change.Name, errors.New("can't set protected config"))
 		case seen[key]:
-			return setFailed(change.Name, errors.New("duplicate parameter"))
+			return SetFailed(change.Name, errors.New("duplicate parameter"))
 		}
 		seen[key] = true
 	}
 	return nil
 }
 
-func setFailed(name string, cause error) error {
+// SetFailed returns the error of a CONFIG SET that the named setting has stopped.
+func SetFailed(name string, cause error) error {
 	return fmt.Errorf("CONFIG SET failed (possibly related to argument '%s') - %w", name, cause)
 }

@@ -114,7 +114,7 @@ func TestEverySettingValidatesAsInRedis(t *testing.T) {
 		"array-sparse-kmax", "array-sparse-kmin",
 		// Riffle's range ends sooner, or its value differs from the start.
 		"cluster-link-sendbuf-limit", "dir", "io-threads", "logfile",
-		// Riffle opens its sockets at start-up only.
+		// These would move Redis's sockets; the server package tests them.
 		"port", "tls-port", "bind",
 	}
 	values := []string{"", "x", "YES", "no", "-2", "-1", "0", "1", "007", "101", "4096", "2mb", "3G", "1.5gb", "4294967296"}

@@ -26,8 +26,8 @@ var settings = slices.Concat(generalSettings, tlsSettings)
 
 var generalSettings = []*setting{
 	// Honoured.
-	declare("port", port, "6379", immutable).in(func(c *Config) any { return &c.Port }),
-	declare("bind", addresses, "127.0.0.1 -::1", immutable, list).in(func(c *Config) any { return &c.Bind }),
+	declare("port", port, "6379").in(func(c *Config) any { return &c.Port }),
+	declare("bind", addresses, "127.0.0.1 -::1", list).in(func(c *Config) any { return &c.Bind }),
 	declare("unixsocket", text, "", immutable).in(func(c *Config) any { return &c.UnixSocket }),
 	declare("unixsocketperm", permissions, "0", immutable).in(func(c *Config) any { return &c.UnixSocketPerm }),
 	declare("tcp-keepalive", natural32, "300").
@@ -104,7 +104,7 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.AppendDirname }),
 	declare("appendfilename", baseName("appendfilename", "filename"), "appendonly.aof", immutable).
 		in(func(c *Config) any { return &c.AppendFilename }),
-	declare("on-changed-rdb", oneOf("stop import ignore"), "stop", immutable).
+	declare("on-changed-rdb", oneOf("stop import ignore"), "stop").
 		in(func(c *Config) any { return &c.OnChangedRDB }),
 	declare("enable-debug-command", oneOf("no yes local"), "no", immutable).
 		in(func(c *Config) any { return &c.EnableDebugCommand }),

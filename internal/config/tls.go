@@ -16,7 +16,7 @@ type TLS struct {
 const noOwnTLS = "Riffle makes no TLS connections of its own"
 
 var tlsSettings = []*setting{
-	declare("tls-port", port, "0", immutable).in(func(c *Config) any { return &c.TLS.Port }),
+	declare("tls-port", port, "0").in(func(c *Config) any { return &c.TLS.Port }),
 	declare("tls-cert-file", text, "").in(func(c *Config) any { return &c.TLS.CertFile }),
 	declare("tls-key-file", text, "").in(func(c *Config) any { return &c.TLS.KeyFile }),
 	declare("tls-key-file-pass", text, "", secret).in(func(c *Config) any { return &c.TLS.KeyFilePass }),

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -44,6 +45,13 @@ type cache struct {
 	bySource       map[string]*script
 	transient      list.List // The most recently used is first.
 	transientBytes int
+	count          atomic.Int64 // INFO reads it without the turn.
+}
+
+func (c *cache) flush() {
+	c.byDigest, c.bySource, c.transientBytes = nil, nil, 0
+	c.transient.Init()
+	c.count.Store(0)
 }
 
 // find returns the script with a digest, which may be in either case, or nil.
@@ -77,6 +85,7 @@ func (c *cache) obtain(session *command.Session, source []byte) (*script, error)
 		c.byDigest, c.bySource = map[string]*script{}, map[string]*script{}
 	}
 	c.byDigest[s.name], c.bySource[s.source] = s, s
+	c.count.Add(1)
 	s.recency = c.transient.PushFront(s)
 	c.transientBytes += s.size()
 	return s, nil
@@ -110,6 +119,7 @@ func (c *cache) use(s *script) {
 		c.unlist(oldest)
 		delete(c.byDigest, oldest.name)
 		delete(c.bySource, oldest.source)
+		c.count.Add(-1)
 	}
 }
 

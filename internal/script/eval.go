@@ -189,7 +189,7 @@ func (h *Host) serveScriptFlush(s *command.Session, args resp.Args, w *resp.Writ
 	if h.cache.hasLoaded() {
 		s.Tx().NoteChange()
 	}
-	h.cache = cache{}
+	h.cache.flush()
 	w.OK()
 	return nil
 }

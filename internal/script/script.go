@@ -9,8 +9,9 @@
 // need. Commands that are not scripts go on meanwhile, on the shards that the
 // script has not touched.
 //
-// The exception is what KILL and FUNCTION STATS must see while a script holds
-// the turn. The [watchdog] keeps that, and only for a script that runs long.
+// The exceptions are a few counts for INFO, and what KILL and FUNCTION STATS must
+// see of a script that holds the turn. The [watchdog] keeps that, and only for
+// a script that runs long.
 package script
 
 import (
@@ -44,6 +45,13 @@ func (h *Host) Commands() command.Group {
 		Name: "scripting", Title: "Scripts and functions", Categories: command.AtScripting,
 		Commands: slices.Concat(h.evalCommands(), h.functionCommands()),
 	}
+}
+
+// Report gives the fields of INFO that count what is loaded.
+func (h *Host) Report(field func(name string, value any)) {
+	field("number_of_cached_scripts", h.cache.count.Load())
+	field("number_of_functions", h.catalog.functionCount.Load())
+	field("number_of_libraries", h.catalog.libraryCount.Load())
 }
 
 // Recreate returns the commands that give an empty host the scripts and

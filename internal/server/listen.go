@@ -21,14 +21,7 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 			listeners = nil
 		}
 	}()
-	if listeners, err = listenEach(cfg.Bind, cfg.Port); err != nil {
-		return listeners, err
-	}
-	secure, err := listenEach(cfg.Bind, cfg.TLS.Port)
-	for _, l := range secure {
-		listeners = append(listeners, secureListener{l})
-	}
-	if err != nil {
+	if listeners, err = listenPorts(cfg.Bind, cfg.Port, cfg.TLS.Port); err != nil {
 		return listeners, err
 	}
 	if cfg.UnixSocket != "" {
@@ -44,7 +37,19 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 	return listeners, nil
 }
 
-// listenEach returns what it has opened even if it fails.
+// listenPorts returns what it has opened even if it fails, as listenEach does.
+func listenPorts(binds []string, port, tlsPort int) ([]net.Listener, error) {
+	listeners, err := listenEach(binds, port)
+	if err != nil {
+		return listeners, err
+	}
+	secure, err := listenEach(binds, tlsPort)
+	for _, l := range secure {
+		listeners = append(listeners, secureListener{l})
+	}
+	return listeners, err
+}
+
 func listenEach(binds []string, port int) (listeners []net.Listener, err error) {
 	if port == 0 {
 		return nil, nil

@@ -49,15 +49,17 @@ type Options struct {
 
 // A Server serves clients until it is closed.
 type Server struct {
-	engine    *command.Engine
-	store     *persist.Store
-	scripts   script.Host
-	gate      gate
-	log       *slog.Logger
-	listeners []net.Listener
-	loops     loops
-	workers   workerPool
-	secure    securePort
+	engine  *command.Engine
+	store   *persist.Store
+	scripts script.Host
+	gate    gate
+	log     *slog.Logger
+	loops   loops
+	workers workerPool
+	secure  securePort
+
+	listenersMu sync.Mutex
+	listeners   []net.Listener
 
 	// done ends when the server should be closed, and closed when it has been.
 	done       context.Context
@@ -80,9 +82,9 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	open := sync.OnceFunc(func() {
-		for _, l := range s.listeners {
-			s.accepting.Go(func() { s.accept(l) })
-		}
+		s.listenersMu.Lock()
+		defer s.listenersMu.Unlock()
+		s.acceptFrom(s.listeners)
 	})
 	err := s.loops.start(options.Loops, s.engine, &s.gate, &s.running)
 	if err == nil {
@@ -129,16 +131,30 @@ func (s *Server) assemble(options Options) (err error) {
 		Clock:   options.Clock,
 		Log:     options.Log,
 		Reconfigure: func(next *config.Config, changes []config.Setting) error {
-			err := s.secure.reconfigure(next, changes)
+			err := s.reconfigure(next, changes)
 			if err == nil && options.Reconfigured != nil {
 				options.Reconfigured(next)
 			}
 			return err
 		},
-		Shutdown: func() { s.wantClosed(nil) },
+		Shutdown:      func() { s.wantClosed(nil) },
+		ReportScripts: s.scripts.Report,
 	})
 	s.store.Attach(s.engine)
 	s.gate.store, s.workers.engine = s.store, s.engine
+	return err
+}
+
+// reconfigure brings certificates and sockets into line with next, both or neither.
+func (s *Server) reconfigure(next *config.Config, changes []config.Setting) error {
+	previous := s.secure.config.Load()
+	if err := s.secure.reconfigure(next, changes); err != nil {
+		return err
+	}
+	err := s.relisten(s.engine.Config(), next)
+	if err != nil {
+		s.secure.config.Store(previous)
+	}
 	return err
 }
 
@@ -161,7 +177,9 @@ func (s *Server) PrepareStop() error { return s.store.PrepareStop() }
 // settings ask, and frees the data. An error means that the disk lacks some of it.
 func (s *Server) Close() error {
 	s.wantClosed(nil)
+	s.listenersMu.Lock()
 	closeAll(s.listeners)
+	s.listenersMu.Unlock()
 	s.accepting.Wait()
 	s.engine.Stop()
 	s.gate.wakeAll()
