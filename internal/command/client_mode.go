@@ -56,7 +56,7 @@ func (s *Session) dispatchInModes(r *request, w *resp.Writer) {
 	// The confirmations of subscribing are pushes, which are never dropped.
 	pushes := c != nil && c.Is(PubSub) && c.Is(WhileSubscribed)
 	s.muted, s.modes = s.modes&(repliesOff|skipsNext) != 0 && !pushes, s.modes&^skipsNext
-	s.tx.LeaveUntouched(s.modes&noTouch != 0 && c != nil && c.fullName != "touch")
+	s.tx.LeaveUntouched(s.modes&noTouch != 0)
 	if c != nil && s.modes&monitoring != 0 && c.Is(Write|ReadOnly|Propagates) {
 		s.refuse(r, w, errMonitorKeys)
 	} else {

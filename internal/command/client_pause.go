@@ -15,7 +15,8 @@ var errPauseMode = errors.New("ERR CLIENT PAUSE mode must be WRITE or ALL")
 // A pause holds back the commands of all clients, or those that may write.
 //
 // A command looks for one while it holds its locks, and CLIENT PAUSE takes
-// every lock. So once that has replied, no write is under way.
+// every lock. So once that has replied, no write is under way, but for an EXEC
+// that had looked and was about to take its own locks.
 type pause struct {
 	on atomic.Bool
 

@@ -32,8 +32,15 @@ func digestOfValue(tx *keyspace.Tx, key []byte) (d digest) {
 		return d
 	}
 	d.add("%v %t", o.Type(), o.Deadline() != object.Never)
-	if o.Type() == object.String {
+	switch o.Type() {
+	case object.String:
 		d.add("%q", o.Value())
+		return d
+	case object.Stream:
+		// Its elements are nodes, which a reload may cut elsewhere.
+		var entries resp.Writer
+		err := xrange(tx, resp.Args{nil, key, []byte("-"), []byte("+")}, &entries, false)
+		d.add("%q %v", entries.Buf, err)
 		return d
 	}
 	place := uint64(0)

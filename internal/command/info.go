@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -120,6 +121,7 @@ func reportServer(s *Session, r *report) {
 	uptime := int64(now.Sub(s.engine.facts.started) / time.Second)
 	executable, _ := os.Executable() // Where the system cannot tell, the field is empty.
 	r.field("redis_version", RedisVersion)
+	r.field("redis_git_sha1", revision())
 	r.field("riffle_version", Version)
 	r.field("redis_mode", "standalone")
 	r.field("os", runtime.GOOS+" "+runtime.GOARCH)
@@ -133,6 +135,18 @@ func reportServer(s *Session, r *report) {
 	r.field("uptime_in_days", uptime/(24*60*60))
 	r.field("executable", executable)
 	r.field("config_file", s.config.File)
+}
+
+// revision returns the start of the commit that was built, or zeros if the build does not say.
+func revision() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%.8s", setting.Value)
+			}
+		}
+	}
+	return "00000000"
 }
 
 func reportClients(s *Session, r *report) {

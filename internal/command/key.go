@@ -30,7 +30,7 @@ var keyCommands = []Command{
 		Name: "TOUCH", Syntax: "key [key ...]",
 		Summary: "Mark keys as just used, and count those that exist.",
 		Arity:   -2, Keys: KeyRange(1, -1, 1, RO), Flags: ReadOnly | Fast,
-		Run: countingKeys(func(tx *keyspace.Tx, key []byte) bool { return tx.Get(key).Exists() }),
+		Run: countingKeys((*keyspace.Tx).Touch),
 	},
 	{
 		Name: "TYPE", Syntax: "key",

@@ -36,17 +36,17 @@ var (
 			Name: "MODULE", Summary: "Say that there are no modules.", Arity: -2,
 			Subcommands: []Command{
 				{Name: "LIST", Summary: "Return an empty list.", Arity: 2, Flags: Admin | NoScript | Undoable, Serve: serveModuleList},
-				refusedCommand("LOAD path [arg [arg ...]]", -3, Admin|NoScript, 0, errNoModules),
-				refusedCommand("LOADEX path [arg [arg ...]]", -3, Admin|NoScript, 0, errNoModules),
-				refusedCommand("UNLOAD name", 3, Admin|NoScript, 0, errNoModules),
+				refusedCommand("MODULE", "LOAD path [arg [arg ...]]", Admin|NoScript, errNoModules),
+				refusedCommand("MODULE", "LOADEX path [arg [arg ...]]", Admin|NoScript, errNoModules),
+				refusedCommand("MODULE", "UNLOAD name", Admin|NoScript, errNoModules),
 			},
 		},
 	}
 	clusterCommands = []Command{
-		refusedCommand("ASKING", 1, Fast, AtConnection, errNoCluster),
-		refusedCommand("READONLY", 1, Loading|Stale|Fast, AtConnection, errNoCluster),
-		refusedCommand("READWRITE", 1, Loading|Stale|Fast, AtConnection, errNoCluster),
-		refusedCommand("CLUSTER subcommand [arg [arg ...]]", -2, 0, 0, errNoCluster),
+		connectionClusterCommand("ASKING", Fast),
+		connectionClusterCommand("READONLY", Loading|Stale|Fast),
+		connectionClusterCommand("READWRITE", Loading|Stale|Fast),
+		{Name: "CLUSTER", Summary: "Fail: cluster support is disabled.", Arity: -2, Subcommands: clusterSubcommands()},
 	}
 )
 
@@ -60,13 +60,42 @@ var (
 	errNoJournal       = errors.New("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
 )
 
-func refusedCommand(usage string, arity int, flags Flags, categories Categories, cause error) Command {
+// refusedCommand declares a command that always fails. parent is "" unless it is a subcommand.
+func refusedCommand(parent, usage string, flags Flags, cause error) Command {
 	name, syntax, _ := strings.Cut(usage, " ")
+	required, _, optional := strings.Cut(usage, "[")
+	arity := len(strings.Fields(parent + " " + required))
+	if optional {
+		arity = -arity
+	}
 	return Command{
-		Name: name, Syntax: syntax, Summary: "Fail: " + strings.TrimPrefix(cause.Error(), "ERR ") + ".",
-		Arity: arity, Flags: flags, Categories: categories,
+		Name: name, Syntax: syntax, Summary: "Fail: " + strings.TrimPrefix(cause.Error(), "ERR ") + ".", Arity: arity, Flags: flags,
 		Serve: func(*Session, resp.Args, *resp.Writer) error { return cause },
 	}
+}
+
+func connectionClusterCommand(name string, flags Flags) Command {
+	c := refusedCommand("", name, flags, errNoCluster)
+	c.Categories = AtConnection
+	return c
+}
+
+func clusterSubcommands() (subs []Command) {
+	for flags, usages := range map[Flags]string{
+		Stale:                    "COUNTKEYSINSLOT slot,GETKEYSINSLOT slot count",
+		Loading | Stale:          "INFO,KEYSLOT key-name,LINKS,MYID,MYSHARDID,NODES,SHARDS,SLOTS,SLOT-STATS filter arg [arg ...]",
+		Admin | Loading | Stale:  "COUNT-FAILURE-REPORTS node-id,REPLICAS node-id,SLAVES node-id",
+		Admin | NoScript | Stale: "RESET [HARD|SOFT]",
+		Admin | Stale: "ADDSLOTS slot [slot ...],ADDSLOTSRANGE start end [start end ...],BUMPEPOCH," +
+			"DELSLOTS slot [slot ...],DELSLOTSRANGE start end [start end ...],FAILOVER [FORCE|TAKEOVER],FLUSHSLOTS," +
+			"FORGET node-id,MEET ip port [bus-port],MIGRATION action arg [arg ...],REPLICATE node-id,SAVECONFIG," +
+			"SET-CONFIG-EPOCH epoch,SETSLOT slot action [node-id],SYNCSLOTS action [arg ...]",
+	} {
+		for usage := range strings.SplitSeq(usages, ",") {
+			subs = append(subs, refusedCommand("CLUSTER", usage, flags, errNoCluster))
+		}
+	}
+	return subs
 }
 
 func replicaOfCommand(name string) Command {

@@ -74,6 +74,13 @@ func (tx *Tx) Get(key []byte) object.Record {
 	return r
 }
 
+// Touch counts a use of key even under [Tx.LeaveUntouched], and reports whether it exists.
+func (tx *Tx) Touch(key []byte) bool {
+	defer tx.LeaveUntouched(tx.leavesUntouched)
+	tx.leavesUntouched = false
+	return tx.Get(key).Exists()
+}
+
 // String returns the value of a string, for reading.
 func (tx *Tx) String(key []byte) (value []byte, found bool, err error) {
 	r := tx.Get(key)
