@@ -121,3 +121,14 @@ func TestEventsOfAKeyComeInOrder(t *testing.T) {
 		}
 	}, "--notify-keyspace-events", "Vh")
 }
+
+func TestEvictionIsToldToSubscribersAndCaches(t *testing.T) {
+	s := servertest.Start(t, "--notify-keyspace-events", "Eeg", "--maxmemory-policy", "allkeys-random")
+	c, l := newCacher(t, s, "NOLOOP"), listenToEvents(t, s)
+	c.Do("SET", "k", "v")
+	c.Do("GET", "k")
+	redistest.Dial(t, s.Addr).Do("CONFIG", "SET", "maxmemory", "1")
+	eventually(t, "the key to go", func() bool { return redistest.Dial(t, s.Addr).Do("DBSIZE").Text == "0" })
+	equal(t, "events", l.soFar(), []string{"evicted k"})
+	equal(t, "invalidations", c.pushes(), []string{"k"})
+}
