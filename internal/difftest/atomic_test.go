@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -85,10 +84,7 @@ error('planted')`
 // trace. It returns the commands that do not fail by themselves.
 func (r *rig) checkUndoing(batch [][]string) (sound [][]string) {
 	before, journaled := r.state(), len(r.journal)
-	script := []string{"EVAL", pcallAll, "0"}
-	for _, args := range batch {
-		script = append(append(script, strconv.Itoa(len(args))), args...)
-	}
+	script := callingAll(pcallAll, batch)
 	if got := r.do(script...); !strings.Contains(got.Text, "planted") {
 		r.t.Fatalf("the script gave %s", got)
 	}

@@ -34,23 +34,29 @@ func TestRestartsKeepEverything(t *testing.T) {
 func testRestarts(t *testing.T, steps []step, args []string) {
 	s := servertest.Start(t, append(args, "--databases", strconv.Itoa(databases), "--proto-max-bulk-len", "1mb")...)
 	s.SetClock(time.Now())
-	restart := func(from string) {
-		before := contents(t, s)
-		s.Restart()
-		after := contents(t, s)
-		for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-			if before[name] != after[name] && !t.Failed() {
-				t.Errorf("after a restart from the %s, %s\nwas: %.600s\nis:  %.600s", from, name, before[name], after[name])
-			}
-		}
-	}
 	for stretch := range slices.Chunk(steps, len(steps)/3+1) {
 		runAlone(t, s, stretch)
-		restart("journal")
+		expectSameAfterRestart(t, s, "journal")
 		if reply := redistest.Dial(t, s.Addr).Do("SAVE"); reply.IsError() {
 			t.Fatal(reply)
 		}
-		restart("snapshot")
+		expectSameAfterRestart(t, s, "snapshot")
+	}
+}
+
+func expectSameAfterRestart(t *testing.T, s *servertest.Server, from string) {
+	before := contents(t, s)
+	s.Restart()
+	after := contents(t, s)
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		if was, is := before[name], after[name]; was != is && !t.Failed() {
+			same := 0
+			for same < min(len(was), len(is)) && was[same] == is[same] {
+				same++
+			}
+			skip := max(0, same-200)
+			t.Errorf("after a restart from the %s, %s, from byte %d\nwas: %.600s\nis:  %.600s", from, name, skip, was[skip:], is[skip:])
+		}
 	}
 }
 
@@ -91,9 +97,14 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 		keys := walk(c, scan, c.Do(scan...)).Strings()
 		all[fmt.Sprintf("the order of database %d", db)] = fmt.Sprintf("%q", keys)
 		for _, key := range keys {
-			// A payload holds all of any type, but orders some by their encoding.
-			value := c.Do("DUMP", key).String()
+			var value string
 			switch c.Do("TYPE", key).Text {
+			case "string":
+				value = c.Do("GET", key).String()
+			case "list":
+				value = c.Do("LRANGE", key, "0", "-1").String()
+			case "hash":
+				value = fieldsInOrder(c, key)
 			case "set":
 				value = fmt.Sprintf("%q", sortedGroups(c.Do("SMEMBERS", key).Items, 1))
 			case "stream":
@@ -107,12 +118,23 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 	return all
 }
 
+// fieldsInOrder describes a hash in the order in which its fields were added, with their deadlines.
+func fieldsInOrder(c *redistest.Conn, key string) string {
+	pairs := c.Do("HPAGE", key, "LIMIT", "1000000").Items[2]
+	query := []string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(pairs.Items) / 2)}
+	for pair := range slices.Chunk(pairs.Items, 2) {
+		query = append(query, pair[0].Text)
+	}
+	return pairs.String() + c.Do(query...).String()
+}
+
 // withoutSeenTimes leaves out when each consumer last asked for entries. A read
-// that finds none is not a write, so it is not journaled.
+// that finds none is not a write, so it is not journaled. It also leaves out the
+// number of nodes, which follows the settings.
 func withoutSeenTimes(r reply) string {
 	var text strings.Builder
 	for i, item := range r.Items {
-		if i == 0 || r.Items[i-1].Text != "seen-time" {
+		if i == 0 || r.Items[i-1].Text != "seen-time" && !strings.HasPrefix(r.Items[i-1].Text, "radix-tree-") {
 			text.WriteString(withoutSeenTimes(item) + " ")
 		}
 	}

@@ -66,6 +66,8 @@ var notGenerated = map[string]string{
 	"hpage":           notInRedis,
 	"spage":           notInRedis,
 	"zpage":           notInRedis,
+	"keypage":         notInRedis,
+	"delmatch":        notInRedis,
 	"mhget":           notInRedis,
 	"delifeq":         notInRedis,
 	"script|show":     notInRedis,

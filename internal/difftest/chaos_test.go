@@ -1,0 +1,195 @@
+package difftest
+
+import (
+	"bufio"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/servertest"
+)
+
+var chaosTime = flag.Duration("chaos", 2*time.Second, "how long TestChaos goes on starting seeds")
+
+const (
+	chaosRounds  = 6
+	chaosClients = 8
+	chaosBursts  = 30 // Of one client in one round.
+	// hung is how long anything may take.
+	hung = 30 * time.Second
+)
+
+// TestChaos has many clients use every feature at once. The seed fixes what each
+// sends, but not how they interleave. It counts the memory and goroutines of the
+// whole process, so it runs beside no other test.
+func TestChaos(t *testing.T) {
+	for seed, start := *firstSeed, time.Now(); time.Since(start) < *chaosTime && !t.Failed(); seed++ {
+		goroutines := runtime.NumGoroutine()
+		pages, _ := arena.Pages()
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { testChaos(t, seed) })
+		if now, _ := arena.Pages(); now != pages {
+			t.Errorf("seed %d: the closed server holds %d bytes of the arena", seed, now-pages)
+		}
+		await(t, "the server's goroutines to end", func() bool { return runtime.NumGoroutine() <= goroutines })
+	}
+}
+
+func testChaos(t *testing.T, seed uint64) {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
+	s := servertest.StartWithLoops(t, pick(g, 2, 2, 2, 0), append(strings.Fields(thresholds[pick(g, "default", "tiny")]),
+		"--databases", strconv.Itoa(databases), "--proto-max-bulk-len", "1mb", "--save", "",
+		"--appendonly", "yes", "--appendfsync", pick(g, "always", "everysec"))...)
+	s.SetClock(time.Now())
+	for round := 0; round < chaosRounds && !t.Failed(); round++ {
+		stir(t, s, g)
+		if round < chaosRounds-1 {
+			expectSameAfterRestart(t, s, "journal")
+		}
+	}
+	c := redistest.Dial(t, s.Addr)
+	c.Do("FLUSHALL", "SYNC")
+	await(t, "FLUSHALL to give back the memory", func() bool { return infoField(c, "used_memory_dataset") == "0" })
+}
+
+// stir runs one round of clients, and returns when the server has seen the last of them.
+func stir(t *testing.T, s *servertest.Server, g *generator) {
+	keeper := redistest.Dial(t, s.Addr)
+	defer keeper.Close()
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	focus := pick(g, families...)
+	for range chaosClients {
+		c := chaosClient{&generator{Rand: rand.New(rand.NewPCG(g.Uint64(), 0))}, s, pick(g, focus, pick(g, families...))}
+		clients.Go(func() {
+			if err := c.run(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	done := make(chan struct{})
+	go func() { clients.Wait(); close(done) }()
+	await(t, "the clients to finish", func() bool {
+		s.Advance(time.Millisecond)
+		unblockAll(keeper)
+		select {
+		case <-done:
+			return infoField(keeper, "connected_clients") == "1"
+		default:
+			return false
+		}
+	})
+	keeper.Do("CONFIG", "SET", "maxmemory", "0")
+	for _, field := range []string{"blocked_clients", "total_blocking_keys", "total_watched_keys", "pubsub_channels", "pubsub_patterns", "tracking_clients"} {
+		if n := infoField(keeper, field); n != "0" {
+			t.Errorf("with every client gone, %s is %q", field, n)
+		}
+	}
+}
+
+var blockedClient = regexp.MustCompile(`(?m)^id=(\d+) .* flags=\w*b`)
+
+func unblockAll(c *redistest.Conn) {
+	for _, match := range blockedClient.FindAllStringSubmatch(c.Do("CLIENT", "LIST").Text, -1) {
+		c.Do("CLIENT", "UNBLOCK", match[1])
+	}
+}
+
+func infoField(c *redistest.Conn, name string) string {
+	_, rest, _ := strings.Cut(c.Do("INFO").Text, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Since(start) > hung {
+			_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// A chaosClient sends without regard to replies, of which it checks only the framing.
+type chaosClient struct {
+	*generator
+	server *servertest.Server
+	focus  *family
+}
+
+func (c chaosClient) run() error {
+	for left := chaosBursts; left > 0; {
+		bursts := min(left, 1+c.IntN(chaosBursts/2))
+		if err := c.visit(bursts); err != nil {
+			return err
+		}
+		left -= bursts
+	}
+	return nil
+}
+
+// visit connects, sends some bursts, and leaves with or without notice.
+func (c chaosClient) visit(bursts int) error {
+	conn, err := net.Dial("tcp", c.server.Addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(2 * hung))
+	send := func(batch ...[]string) {
+		var text strings.Builder
+		for _, args := range batch {
+			text.WriteString(redistest.Encode(args...))
+		}
+		_, _ = io.WriteString(conn, text.String()) // The reader meets any error too.
+	}
+	// Once this is answered, the server counts the client.
+	in := bufio.NewReader(conn)
+	send([]string{"HELLO", pick(c.generator, "2", "3", "3")})
+	if _, err := redistest.ReadReply(in); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- drain(in) }()
+	for range bursts {
+		send(c.chaosBurst(c.focus)...)
+		c.server.Advance(time.Duration(c.IntN(500)) * time.Microsecond)
+		time.Sleep(time.Duration(c.IntN(500)) * time.Microsecond)
+	}
+	if c.chance(70) {
+		send([]string{"QUIT"})
+		return <-ended
+	}
+	if c.chance(50) {
+		_ = conn.(*net.TCPConn).SetLinger(0)
+	}
+	conn.Close()
+	return <-ended
+}
+
+// drain reads replies until the connection ends, and fails on one that is malformed or overdue.
+func drain(in *bufio.Reader) error {
+	for {
+		_, err := redistest.ReadReply(in)
+		var broken *net.OpError
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &broken) && !broken.Timeout():
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+}
