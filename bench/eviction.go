@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"log"
 	"math"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ var evictionRows = slices.Concat(
 		row{name: "Zipf misses at one resident size, allkeys-lru", data: plainKeys, unit: share, spoils: true, workload: zipfMisses{"allkeys-lru"}},
 		row{name: "Zipf misses at one resident size, allkeys-lfu", data: plainKeys, unit: share, spoils: true, workload: zipfMisses{"allkeys-lfu"}},
 		row{name: "resident memory after deleting 90% of the keys", data: plainKeys, unit: share, spoils: true, workload: gauge(residentAfterDeleting)},
+		row{name: "resident memory after deleting 90% of 3M keys", data: manyKeys, unit: share, spoils: true, workload: gauge(residentAfterDeleting)},
 		row{name: "peak resident memory as values grow under maxmemory", data: plainKeys, unit: growth, spoils: true, workload: gauge(peakAsValuesGrow)},
 	),
 )
@@ -142,6 +144,7 @@ func (s *server) restartAsCache(policy string, resident int) error {
 func (s *server) steerResident(policy string, target int) error {
 	resident, err1 := s.residentBytes()
 	limit, err2 := s.infoNumber("maxmemory")
+	log.Printf("process %d: %d bytes resident under a maxmemory of %d, aiming at %d", s.process, resident, limit, target)
 	return errors.Join(err1, err2, s.limitMemory(limit+target-resident, policy))
 }
 

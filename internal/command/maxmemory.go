@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 )
@@ -66,6 +67,9 @@ func (e *Engine) tendMemory() {
 	e.excess.note(e.options.Clock(), tx.OverBudget())
 	start = time.Now()
 	tx.CompactWhile(func() bool { return time.Since(start) < tendBudget })
+	if e.Config().MaxMemory > 0 {
+		arena.Release() // Sooner than the server otherwise would.
+	}
 }
 
 // excess times the spells that memory spends beyond maxmemory.

@@ -103,6 +103,7 @@ func (tx *Tx) compactStep() bool {
 		tx.yield()
 		c.residue.Store(tx.ks.heap.Pardon())
 		c.running.Store(false)
+		arena.Release() // The slabs of other sizes may not fit in the gaps.
 	case !tx.tryLock(c.shard):
 		return false
 	default:

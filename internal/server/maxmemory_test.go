@@ -112,3 +112,20 @@ func TestUsageAgreesWithRedis(t *testing.T) {
 		}
 	}
 }
+
+func TestClientsThatHoldMostAreEvicted(t *testing.T) {
+	s := servertest.Start(t, "--maxmemory-clients", "1mb")
+	conn, small, exempt, large := redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr)
+	exempt.Do("CLIENT", "NO-EVICT", "ON")
+	for client, size := range map[*redistest.Conn]int{small: 100 << 10, exempt: 700 << 10, large: 500 << 10} {
+		client.Do("MULTI")
+		client.Send("ECHO", strings.Repeat("x", size))
+	}
+	for infoNumber(t, conn, "evicted_clients") == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	for _, client := range []*redistest.Conn{small, exempt} {
+		equal(t, "ECHO", client.Receive().Text, "QUEUED")
+		equal(t, "DISCARD", client.Do("DISCARD").Text, "OK")
+	}
+}

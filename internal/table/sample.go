@@ -58,13 +58,14 @@ func (t *Table) randomSlot() (seg *segment, index int) {
 		return &t.only, rand.IntN(len(t.only.slots()))
 	}
 	for {
-		i := rand.IntN(1 << t.depth)
+		chance := rand.Uint64()
+		i := int(chance >> (64 - t.depth))
 		if first, _ := t.spanOf(i); first != i {
 			continue
 		}
 		seg = t.segmentAt(i)
 		// As if all segments were equally long.
-		if index = rand.IntN(max(len(seg.slots()), int(t.longest))); index < len(seg.slots()) {
+		if index = int(uint64(uint32(chance)) * uint64(max(len(seg.slots()), int(t.longest))) >> 32); index < len(seg.slots()) {
 			return seg, index
 		}
 	}
