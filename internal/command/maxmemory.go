@@ -3,6 +3,7 @@ package command
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -30,6 +31,7 @@ func (s *Session) makeRoom(r *request) bool {
 	mayGrow := r.command.Is(DenyOOM|Roaming) || s.multi.open
 	s.evictable = !s.tx.Exhausted()
 	if (mayGrow || s.evictable) && s.tx.NeedsRoom() && s.engine.mayEvict() {
+		s.engine.recountClients()
 		s.evictable = s.tx.MakeRoom(effectSize(r.args))
 	}
 	return !r.command.Is(DenyOOM) || !s.OutOfMemory()
@@ -74,6 +76,9 @@ func (e *Engine) tendMemory() {
 
 // excess times the spells that memory spends beyond maxmemory.
 type excess struct {
+	// recountDue is when clients may next be counted between ticks, in Unix nanoseconds.
+	recountDue atomic.Int64
+
 	mu    sync.Mutex
 	since time.Time // Zero between spells.
 	past  time.Duration

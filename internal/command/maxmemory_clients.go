@@ -2,9 +2,11 @@ package command
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/riffledb/riffle/internal/config"
 )
@@ -39,12 +41,27 @@ func (e *Engine) tendClients() {
 		if limit == 0 || total <= limit {
 			break
 		}
-		e.Log().Warn("dropped a client to stay within maxmemory-clients", "client", h.session.peer.Addr, "held", h.bytes)
-		e.counters.add(&tally{evictedClients: 1})
-		h.session.kill()
-		total -= h.bytes
+		if total -= h.bytes; !h.session.killed.Swap(true) {
+			e.Log().Warn("dropped a client to stay within maxmemory-clients", "client", h.session.peer.Addr, "held", h.bytes)
+			e.counters.add(&tally{evictedClients: 1})
+			h.session.kill()
+		}
 	}
 	e.keyspace.SetOutside(total)
+}
+
+// recountClients precedes eviction. What clients hold comes and goes quickly, so
+// if it matters, keys must not be lost to a figure that is a tick old.
+func (e *Engine) recountClients() {
+	if e.keyspace.Outside() <= e.Config().MaxMemory/64 {
+		return
+	}
+	start := time.Now()
+	if due := e.excess.recountDue.Load(); start.UnixNano() >= due && e.excess.recountDue.CompareAndSwap(due, math.MaxInt64) {
+		e.tendClients()
+		const rest = 20 // However many clients there are, this takes a twentieth of the time.
+		e.excess.recountDue.Store(start.Add(rest * time.Since(start)).UnixNano())
+	}
 }
 
 // A holder is a client whose requests or replies wait in the server.

@@ -70,6 +70,9 @@ func (tx *Tx) RefreshBudget() {
 // SetOutside says how much memory beside the data is to count toward the limit.
 func (ks *Keyspace) SetOutside(bytes int64) { ks.purse.outside.Store(bytes) }
 
+// Outside returns what was last given to SetOutside.
+func (ks *Keyspace) Outside() int64 { return ks.purse.outside.Load() }
+
 // Charged returns the bytes that count toward the limit. Of the free room in
 // slabs, only what compaction has failed to get back does: to count the rest would
 // evict keys in vain, since each leaves as much more room as it frees.
