@@ -107,6 +107,7 @@ func reportMemory(s *Session, r *report) {
 	r.decimal("allocator_frag_ratio", ratio(m.active, m.used))
 	r.field("allocator_frag_bytes", m.active-m.used)
 	r.field("mem_clients_normal", m.clients.buffered)
+	r.field("mem_not_counted_for_evict", 0) // All of used_memory counts.
 	r.field("mem_allocator", "riffle")
 	pending, freed := s.engine.keyspace.Discards()
 	r.field("lazyfree_pending_objects", pending)
