@@ -144,7 +144,7 @@ func (s *sorter) weigh() (err error) {
 	weigh := func(item *sortItem, weight []byte, found bool) {
 		if s.alpha {
 			item.rank = textRank(weight, found)
-		} else if n, ok := parseSortWeight(weight); ok {
+		} else if n, ok := parseSortWeight(weight); ok || !found {
 			item.rank = numberRank(n)
 		} else {
 			err = errSortWeight
@@ -169,6 +169,9 @@ func (s *sorter) weigh() (err error) {
 func parseSortWeight(text []byte) (float64, bool) {
 	if n, ok := number.ParseFloat(text); ok {
 		return n, true
+	}
+	if len(text) == 0 || text[0] <= ' ' {
+		return 0, false
 	}
 	n, ok := number.ParseBound(text)
 	return n, ok && !math.IsInf(n, 0)
