@@ -159,6 +159,9 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 		w.Status("QUEUED")
 		return
 	}
+	if s.config.MaxMemory > 0 && s.HasMail() {
+		s.collect(w) // Making room may have invalidated keys that the client caches.
+	}
 	s.tx.Focus(r.firstKey)
 	if err := s.lock(c.Flags, r.shards); err != nil {
 		s.refuse(r, w, err)
