@@ -74,9 +74,10 @@ func (s *slabSet) breathe(slabsSeen int) {
 	}
 }
 
-func (slab page) markCondemned(condemned bool) {
-	for p := range page(slab.info().length) {
-		(slab + p).info().condemned = condemned
+// markCondemned marks each page of the slab that starts at p.
+func (p page) markCondemned(condemned bool) {
+	for i := range page(p.info().length) {
+		(p + i).info().condemned = condemned
 	}
 }
 

@@ -9,9 +9,10 @@ import (
 
 // use notes in r that a command has used it.
 func (tx *Tx) use(r object.Record) {
-	if tx.measure == LeastRecent {
+	switch tx.measure {
+	case LeastRecent:
 		r.Touch(tx.env.Usage)
-	} else if tx.measure == LeastFrequent {
+	case LeastFrequent:
 		tx.count(r)
 	}
 }
