@@ -95,16 +95,23 @@ func (tx *Tx) Swap(a, b int) {
 }
 
 // touchWatched tells the watchers of keys in databases a and b, wherever such
-// a key exists in either.
+// a key exists in either. One that has expired is deleted where it is, lest it
+// seem a change to those who watch the other database.
 func (tx *Tx) touchWatched(a, b int) {
+	defer tx.Select(tx.dbNum)
 	exists := func(db int, key []byte) bool {
-		pos := tx.position(key)
-		return tx.ks.databases[db][pos.shard()].keys.Find(pos.local(), key) != 0
+		tx.Select(db)
+		r, _ := tx.find(key)
+		return r.Exists()
 	}
 	for i := range tx.ks.shards {
 		ws := &tx.ks.shards[i].watchers
 		for _, k := range ws.keys() {
-			if key := []byte(k.key); (k.db == a || k.db == b) && (exists(a, key) || exists(b, key)) {
+			if k.db != a && k.db != b {
+				continue
+			}
+			key := []byte(k.key)
+			if inA, inB := exists(a, key), exists(b, key); inA || inB {
 				tx.tellWatchers(ws, k.db, key)
 			}
 		}
