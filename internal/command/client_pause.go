@@ -7,16 +7,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
-var errPauseMode = errors.New("ERR CLIENT PAUSE mode must be WRITE or ALL")
+var (
+	errPauseMode = errors.New("ERR CLIENT PAUSE mode must be WRITE or ALL")
+	errPaused    = errors.New("ERR writes are paused")
+)
 
 // A pause holds back the commands of all clients, or those that may write.
 //
 // A command looks for one while it holds its locks, and CLIENT PAUSE takes
-// every lock. So once that has replied, no write is under way, but for an EXEC
-// that had looked and was about to take its own locks.
+// every lock. So once that has replied, no write is under way. A command that
+// takes locks after it has begun must look again: see [Session.lockUnpaused].
 type pause struct {
 	on atomic.Bool
 
@@ -120,6 +124,32 @@ func (p *pause) hold(s *Session, writes bool) bool {
 	return true
 }
 
+// lockUnpaused takes locks in the middle of a command, at a moment when there is
+// no pause or else writes reports false.
+func (s *Session) lockUnpaused(flags Flags, shards keyspace.Shards, writes func() bool) error {
+	for {
+		if err := s.lock(flags, shards); err != nil || !s.engine.Paused() || !writes() {
+			return err
+		}
+		s.tx.Unlock()
+		if err := s.outwaitPause(); err != nil {
+			return err
+		}
+	}
+}
+
+// outwaitPause is for a command that has begun, and so cannot be held back. It
+// must hold no lock, and fails if the client is killed meanwhile.
+func (s *Session) outwaitPause() error {
+	for s.tx.Yield(); s.engine.Paused(); time.Sleep(time.Millisecond) {
+		if s.killed.Load() {
+			return errPaused
+		}
+	}
+	s.tx.Elapse()
+	return nil
+}
+
 // mayWrite reports whether r could change data or publish.
 func (s *Session) mayWrite(r *request) bool {
 	switch c := r.command; {
@@ -133,5 +163,9 @@ func (s *Session) mayWrite(r *request) bool {
 		}
 		defer s.tx.Unlock()
 	}
+	return s.queueMayWrite()
+}
+
+func (s *Session) queueMayWrite() bool {
 	return slices.ContainsFunc(s.multi.queue, func(queued request) bool { return s.mayWrite(&queued) })
 }

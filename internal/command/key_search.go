@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/riffledb/riffle/internal/acl"
@@ -75,17 +76,29 @@ func serveKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
 }
 
 func serveDelMatch(s *Session, args resp.Args, w *resp.Writer) error {
-	deleted, err := s.tx.DeleteMatching(s.permitted(args, matching(args[1]), acl.Write), func(keys [][]byte) error {
-		if s.nested { // The block has been admitted, and must be let finish.
-			return nil
-		}
-		return s.engine.options.Storage.Reserve(effectSize(keys))
-	})
+	filter := s.permitted(args, matching(args[1]), acl.Write)
+	deleted, err := s.tx.DeleteMatching(filter, s.admitDeletion)
+	for errors.Is(err, errPaused) && s.outwaitPause() == nil {
+		before := deleted
+		deleted, err = s.tx.DeleteMatching(filter, s.admitDeletion)
+		deleted += before
+	}
 	if err != nil && deleted > 0 {
 		return fmt.Errorf("%w (DELMATCH stopped after deleting %d keys)", err, deleted)
 	}
 	w.Int(deleted)
 	return err
+}
+
+// admitDeletion says why DELMATCH may not take its next step, if it may not.
+func (s *Session) admitDeletion(keys [][]byte) error {
+	switch {
+	case s.nested: // The block has been admitted, and must be let finish.
+		return nil
+	case s.engine.Paused():
+		return errPaused
+	}
+	return s.engine.options.Storage.Reserve(effectSize(keys))
 }
 
 // A longArray writes strings that may run to millions, while shards are held.

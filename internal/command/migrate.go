@@ -131,7 +131,7 @@ func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (
 		return nil, err
 	}
 	if unlock {
-		if err := s.tx.Lock(shards); err != nil {
+		if err := s.lockUnpaused(0, shards, func() bool { return true }); err != nil {
 			return nil, err
 		}
 		s.tx.Elapse()

@@ -152,7 +152,7 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	if m.flags&Stepwise != 0 {
 		shards = keyspace.AllShards
 	}
-	if err := s.lock(m.flags, shards); err != nil {
+	if err := s.lockUnpaused(m.flags, shards, s.queueMayWrite); err != nil {
 		return s.abortExec(err)
 	}
 	if s.tx.Disturbed(&s.watch) {
