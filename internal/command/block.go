@@ -247,7 +247,9 @@ func (wk *Worker) retry(b *blockage) bool {
 	}
 	took := chrono.Since(start)
 	wk.meter.explained += took
-	wk.tx.Settle()
+	if wk.tx.Settle(); err != nil {
+		wk.tx.NoteFailure()
+	}
 	wk.tx.Record(b.command.root, b.args[1:])
 	b.command.narrate(wk.tx, b.args, err)
 	wk.tx.ActFor(b.session.id)

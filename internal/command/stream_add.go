@@ -260,13 +260,16 @@ func (a *addition) add(tx *keyspace.Tx, s *stream.Stream, w *resp.Writer) (strea
 	if size > stream.MaxEntrySize {
 		return id, errAddTooLarge
 	}
+	isNew := !s.Exists()
 	s.Create()
 	s.Add(id, a.pairs, size)
 	var room [41]byte
 	text := id.Append(room[:0])
 	if w.Bulk(text); tx.Logging() {
 		tx.Outcome([]byte("XADD"), s.Key(), text)
-		tx.Outcome(a.pairs...)
+		if tx.Outcome(a.pairs...); isNew {
+			logWindow(tx, *s)
+		}
 	}
 	return id, nil
 }

@@ -116,7 +116,12 @@ func runXGroupCreate(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	} else if s.Group(args[3]).Exists() {
 		return errBusyGroup
 	}
-	s.Create()
+	if !s.Exists() {
+		s.Create()
+		tx.Outcome([]byte("XGROUP"))
+		tx.Outcome(args[1:]...)
+		logWindow(tx, s)
+	}
 	s.AddGroup(args[3], o.progress(s, last))
 	tx.Notify(s.Object, "xgroup-create")
 	w.OK()

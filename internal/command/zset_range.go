@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"strconv"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -175,6 +176,9 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	expectZWork(tx, s.Len())
+	if r.by == zByName {
+		logByRank(tx, s, []byte("ZRANGESTORE"), args[1], args[2])
+	}
 	result := zset.Of(tx.Scratch(object.ZSet))
 	if r.by == zByRank {
 		result.Reserve(s.Len())
@@ -185,6 +189,17 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	})
 	storeZSet(tx, args[1], result, w)
 	return nil
+}
+
+// logByRank logs a command that ends in the ranks of s. Where scores differ, what
+// a range of names holds depends on the set's form, which a restart may change.
+func logByRank(tx *keyspace.Tx, s zset.Span, command ...[]byte) {
+	if s.Len() == 0 {
+		s = zset.Span{From: 1, To: 1} // A last rank of -1 would mean the end.
+	}
+	var first, last [20]byte
+	tx.Outcome(command...)
+	tx.Outcome(strconv.AppendInt(first[:0], int64(s.From), 10), strconv.AppendInt(last[:0], int64(s.To-1), 10))
 }
 
 // storeZSet moves a scratch value to key, and replies with its size.
@@ -212,6 +227,9 @@ func (by zMeasure) remove(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error
 		return err
 	}
 	s := r.span(z)
+	if by == zByName {
+		logByRank(tx, s, []byte("ZREMRANGEBYRANK"), args[1])
+	}
 	if s.Len() == z.Len() {
 		tx.Delete(args[1]) // Which frees a large set in the background.
 	} else {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/riffledb/riffle/internal/command"
 )
 
 // These families are not registered, since Redis is no oracle for them. Each
@@ -25,6 +27,7 @@ var chaosWords = vocabulary{
 	"channel": oneOf("news", "__redis__:invalidate", "__keyevent@0__:del"),
 	"limit": oneOf("hash-max-listpack-entries", "hash-max-listpack-value", "set-max-intset-entries", "set-max-listpack-entries",
 		"zset-max-listpack-entries", "list-max-listpack-size", "stream-node-max-entries", "stream-idmp-maxsize"),
+	"lookup": oneOf("hfe*->m1", "hsh*->m7", "str*"),
 	"small":  oneOf("1", "3", "8", "128"),
 	"unread": oneOf(">"), "latest": oneOf("$"),
 	"name":    func(g *generator) string { return "[" + g.member() },
@@ -75,6 +78,7 @@ var ownCommands = &family{name: "own", words: chaosWords, templates: []string{
 	"COPY hash|set|zset|list|stream|string key [DB db] [REPLACE]",
 	"MOVE key db",
 	"SORT list|set|zset [BY NOSORT] ALPHA STORE list",
+	"SORT set ALPHA BY lookup GET lookup STORE list",
 	"ZREMRANGEBYLEX zset name name",
 	"ZRANGESTORE zset zset name name BYLEX",
 	"MEMORY USAGE key",
@@ -120,27 +124,33 @@ var chores = &family{name: "chores", words: chaosWords, templates: []string{
 
 // chaosCall returns a command that is most often of the given family.
 func (g *generator) chaosCall(focus *family) []string {
+	switch n := g.IntN(100); {
+	case n < 2:
+		return g.soundCall(largeValues)
+	case n < 3:
+		return g.soundCall(listeners)
+	case n < 5:
+		return g.soundCall(chores)
+	case n < 8:
+		return g.call(waits)
+	case n < 20:
+		return g.soundCall(ownCommands)
+	case n < 45:
+		focus = pick(g, families...)
+	}
 	for {
-		f := focus
-		switch n := g.IntN(100); {
-		case n < 2:
-			f = largeValues
-		case n < 3:
-			f = listeners
-		case n < 5:
-			f = chores
-		case n < 8:
-			f = waits
-		case n < 20:
-			f = ownCommands
-		case n < 45:
-			f = pick(g, families...)
-		}
 		// A flush destroys the evidence of whatever went before it.
-		if args := g.call(f); !strings.HasPrefix(strings.ToUpper(args[0]), "FLUSH") || g.chance(10) {
+		if args := g.call(focus); !strings.HasPrefix(strings.ToUpper(args[0]), "FLUSH") || g.chance(10) {
 			return args
 		}
 	}
+}
+
+// soundCall is like call, but makes no mistake, such as a pause or a loop without end.
+func (g *generator) soundCall(f *family) []string {
+	g.family, g.args, g.countAt = f, nil, 0
+	g.expandAll(command.ParseSyntax(pick(g, f.templates...)))
+	return g.args
 }
 
 // chaosBurst returns commands to be sent together.

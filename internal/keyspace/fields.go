@@ -61,7 +61,7 @@ func Gone(r object.Record, now object.Deadline) bool {
 func (tx *Tx) Hash(key []byte) (hash.Hash, error) {
 	r := tx.Get(key)
 	o, err := tx.readRecord(key, r, object.Hash)
-	if tx.overdue(r) {
+	if r.HasDue() && r.Due() < tx.Now() { // Also in a replay, which must not see what was hidden.
 		return hash.Of(o).AsOf(tx.Now()), err
 	}
 	return hash.Of(o), err
