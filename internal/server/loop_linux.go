@@ -33,6 +33,7 @@ type loop struct {
 	engine  *command.Engine
 	gate    *gate
 	poller  *poller
+	courier courier
 	running *sync.WaitGroup
 	// mayLinger means that other goroutines have a processor while loops hold theirs.
 	mayLinger bool
@@ -101,6 +102,7 @@ func (l *loop) run() {
 		if s.unpark(); l.stopping && l.clients.Load() == 0 {
 			l.wake(func() { l.ended = true })
 			l.poller.close()
+			l.courier.close()
 			return
 		}
 		s.beginTurn()
@@ -111,9 +113,6 @@ func (s *shift) beginTurn() {
 	clear(s.ready)
 	s.ready, s.again = s.again, s.ready[:0]
 	s.answered, s.ran, s.read = 0, 0, 0
-	if s.stopping && s.clients.Load() == 0 {
-		return // The last client was parked, and no event will come.
-	}
 	for _, event := range s.await() {
 		if int(event.Fd) == s.poller.bell {
 			s.takePosted()
@@ -142,6 +141,7 @@ func (s *shift) unpark() {
 		c.parked, c.broken = false, c.broken || s.stopping
 		s.answer(c)
 	}
+	s.courier.move(outward, s.conclude)
 }
 
 func (s *shift) await() []unix.EpollEvent {
@@ -187,9 +187,16 @@ func (s *shift) readGroup() {
 		if c := s.ready[s.read]; c.hasRequests() {
 			size = groupBytes
 		} else if c.readable && !c.ended && !c.broken {
-			size += s.receive(c)
+			s.receive(c)
+			size += c.lastRead
 		}
 	}
+	s.courier.move(inward, func(c *loopConn, o outcome) {
+		if o.n > 0 {
+			c.received(o.n)
+		}
+		c.noteReceived(o)
+	})
 	if group := s.ready[s.ran:s.read]; len(group) > 1 {
 		for _, c := range group {
 			s.worker.Anticipate(c.session, c.in[c.consumed:])
@@ -198,15 +205,15 @@ func (s *shift) readGroup() {
 	}
 }
 
-func (l *loop) receive(c *loopConn) int {
+func (l *loop) receive(c *loopConn) {
 	if c.in == nil {
 		c.in = l.inputs.pop()
 	}
-	n, errno := c.receive()
-	if c.readable, c.broken = false, errno != 0; n == 0 || c.broken {
-		c.endInput()
+	if c.secure != nil {
+		c.noteReceived(c.secure.receive(&c.conn))
+	} else {
+		l.courier.add(c, c.room())
 	}
-	return n
 }
 
 // runGroup reports false if the goroutine was relieved on the way.
@@ -247,19 +254,27 @@ func (s *shift) answerGroup() {
 			s.answer(c)
 		}
 	}
+	s.courier.move(outward, s.conclude)
 }
 
-// answer sends what it can, and decides what the connection waits for next.
+// answer has the connection's replies sent, if they may be, and then concludes its turn.
 func (s *shift) answer(c *loopConn) {
-	if replies := c.unsent(); len(replies) > 0 && !c.broken {
-		if !s.gate.passes(c.session.Awaited()) {
-			c.parked, s.parked = true, append(s.parked, c)
-			return
-		}
-		n, errno := c.send(replies)
-		if c.broken = errno != 0; n > 0 {
-			c.didSend(s.worker, n)
-		}
+	switch replies := c.unsent(); {
+	case len(replies) == 0 || c.broken:
+		s.conclude(c, outcome{})
+	case !s.gate.passes(c.session.Awaited()):
+		c.parked, s.parked = true, append(s.parked, c)
+	case c.secure != nil:
+		s.conclude(c, c.secure.send(replies))
+	default:
+		s.courier.add(c, replies)
+	}
+}
+
+// conclude decides what the connection waits for next.
+func (s *shift) conclude(c *loopConn, sent outcome) {
+	if c.broken = c.broken || sent.errno != 0; sent.n > 0 {
+		c.didSend(s.worker, sent.n)
 	}
 	var events uint32
 	if !c.ended {

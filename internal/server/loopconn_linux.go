@@ -1,13 +1,12 @@
 package server
 
-import "golang.org/x/sys/unix"
-
 // A loopConn is a connection that an event loop drives.
 type loopConn struct {
 	conn
 	*socket
-	secure  *secureSocket // Nil for plain text.
-	watched uint32        // The events that the poller reports for it.
+	secure   *secureSocket // Nil for plain text.
+	watched  uint32        // The events that the poller reports for it.
+	lastRead int           // How much it sent last time, as a guess at the next.
 	// queued means that it is in ready, again or parked, and away that another
 	// goroutine has it.
 	queued, away     bool
@@ -16,23 +15,11 @@ type loopConn struct {
 	dropped          bool
 }
 
-// receive adds to the input, and returns what [socket.read] does.
-func (c *loopConn) receive() (int, unix.Errno) {
-	if c.secure != nil {
-		return c.secure.receive(&c.conn)
+// noteReceived follows a read, whose bytes have been added to the input.
+func (c *loopConn) noteReceived(o outcome) {
+	if c.readable, c.broken, c.lastRead = false, o.errno != 0, max(o.n, 0); o.n == 0 || c.broken {
+		c.endInput()
 	}
-	n, errno := c.read(c.room())
-	if n > 0 {
-		c.received(n)
-	}
-	return n, errno
-}
-
-func (c *loopConn) send(replies []byte) (int, unix.Errno) {
-	if c.secure != nil {
-		return c.secure.send(replies)
-	}
-	return c.write(replies)
 }
 
 func (c *loopConn) close() {

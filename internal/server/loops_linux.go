@@ -25,6 +25,9 @@ func (ls *loops) start(count int, engine *command.Engine, g *gate, running *sync
 			return err
 		}
 		l := &loop{engine: engine, gate: g, poller: p, running: running, mayLinger: runtime.GOMAXPROCS(0) > count}
+		if l.courier.ring, err = newRing(); err != nil {
+			engine.Log().Debug("io_uring is not available", "cause", err)
+		}
 		ls.all = append(ls.all, l)
 		running.Go(l.run)
 	}

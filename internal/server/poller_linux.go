@@ -3,10 +3,7 @@ package server
 import (
 	"encoding/binary"
 	"fmt"
-	"net"
 	"os"
-	"sync"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -84,58 +81,4 @@ func (p *poller) silence() { _, _ = unix.Read(p.bell, make([]byte, 8)) }
 func (p *poller) close() {
 	unix.Close(p.bell)
 	unix.Close(p.fd)
-}
-
-// A socket is a non-blocking descriptor that the Go runtime does not manage.
-type socket struct {
-	fd int
-	// mu keeps hangup from reaching a descriptor that has been closed and reused.
-	mu     sync.Mutex
-	closed bool
-}
-
-// socketOf returns a second descriptor for nc.
-func socketOf(nc net.Conn) (*socket, error) {
-	raw, err := nc.(syscall.Conn).SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	s := new(socket)
-	if closed := raw.Control(func(fd uintptr) { s.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
-		return nil, closed
-	}
-	return s, os.NewSyscallError("fcntl", err)
-}
-
-// recvfrom and sendto skip the file layer that read and write go through.
-
-func (s *socket) read(b []byte) (int, unix.Errno) { return s.transfer(unix.SYS_RECVFROM, b, 0) }
-func (s *socket) write(b []byte) (int, unix.Errno) {
-	return s.transfer(unix.SYS_SENDTO, b, unix.MSG_NOSIGNAL)
-}
-
-// transfer moves what it can at once. It returns -1 if that is nothing, and an
-// error only if the connection is broken.
-func (s *socket) transfer(call uintptr, b []byte, flags uintptr) (int, unix.Errno) {
-	n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), flags, 0, 0)
-	if errno == unix.EAGAIN || errno == unix.EINTR {
-		return -1, 0
-	}
-	return int(n), errno
-}
-
-// hangup makes reads and writes fail, which wakes the loop to close the socket.
-func (s *socket) hangup() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		_ = unix.Shutdown(s.fd, unix.SHUT_RDWR) // It fails only if the peer has hung up first.
-	}
-}
-
-func (s *socket) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
-	unix.Close(s.fd)
 }

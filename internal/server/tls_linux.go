@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -25,8 +26,9 @@ type secureSocket struct {
 var errBacklog = errors.New("the client asks for new TLS keys but does not read them")
 
 // receive decrypts all that it reads, since the poller cannot see what crypto/tls
-// holds back. It returns what [socket.read] does.
-func (s *secureSocket) receive(c *conn) (total int, errno unix.Errno) {
+// holds back.
+func (s *secureSocket) receive(c *conn) outcome {
+	total := 0
 	for s.allowance = maxRead; ; {
 		n, err := s.tls.Read(c.room())
 		c.received(n)
@@ -34,42 +36,36 @@ func (s *secureSocket) receive(c *conn) (total int, errno unix.Errno) {
 		switch {
 		case err == nil:
 		case errors.Is(err, unix.EAGAIN):
-			return orNothing(total), 0
+			return outcome{cmp.Or(total, -1), 0}
 		case errors.Is(err, io.EOF):
-			return 0, 0
+			return outcome{}
 		default:
-			return -1, unix.EPROTO
+			return outcome{-1, unix.EPROTO}
 		}
 	}
 }
 
-// send is like [socket.write]. The next call's replies must start with those it left.
-func (s *secureSocket) send(replies []byte) (n int, errno unix.Errno) {
+// send sends what it can. The next call's replies must start with those it left.
+func (s *secureSocket) send(replies []byte) outcome {
 	if len(s.backlog) > 0 {
-		if n, errno = s.socket.write(s.backlog); n < len(s.backlog) {
-			s.backlog = s.backlog[max(n, 0):]
-			return -1, errno
+		if o := s.socket.move(outward, s.backlog); o.n < len(s.backlog) {
+			s.backlog = s.backlog[max(o.n, 0):]
+			return outcome{-1, o.errno}
 		}
 		s.backlog = nil
 	}
 	if s.sealed == 0 {
 		var err error
 		if s.sealed, err = s.tls.Write(replies[:min(len(replies), burst)]); err != nil {
-			return -1, unix.EPIPE
+			return outcome{-1, unix.EPIPE}
 		}
 	}
 	if len(s.backlog) > 0 {
-		return -1, 0
+		return outcome{-1, 0}
 	}
-	n, s.sealed = s.sealed, 0
-	return n, 0
-}
-
-func orNothing(n int) int {
-	if n == 0 {
-		return -1
-	}
-	return n
+	sent := outcome{n: s.sealed}
+	s.sealed = 0
+	return sent
 }
 
 // Read gives crypto/tls ciphertext.
@@ -77,30 +73,30 @@ func (s *secureSocket) Read(b []byte) (int, error) {
 	if s.allowance <= 0 {
 		return 0, unix.EAGAIN
 	}
-	n, errno := s.socket.read(b)
-	if s.allowance -= n; n < len(b) {
+	o := s.socket.move(inward, b)
+	if s.allowance -= o.n; o.n < len(b) {
 		s.allowance = 0 // The socket is empty; asking again would cost a system call.
 	}
 	switch {
-	case errno != 0:
-		return 0, errno
-	case n < 0:
+	case o.errno != 0:
+		return 0, o.errno
+	case o.n < 0:
 		return 0, unix.EAGAIN
-	case n == 0:
+	case o.n == 0:
 		return 0, io.EOF
 	}
-	return n, nil
+	return o.n, nil
 }
 
 // Write takes ciphertext from crypto/tls.
 func (s *secureSocket) Write(b []byte) (int, error) {
 	rest := b
 	if len(s.backlog) == 0 {
-		n, errno := s.socket.write(b)
-		if errno != 0 {
-			return 0, errno
+		o := s.socket.move(outward, b)
+		if o.errno != 0 {
+			return 0, o.errno
 		}
-		rest = b[max(n, 0):]
+		rest = b[max(o.n, 0):]
 	}
 	if s.backlog = append(s.backlog, rest...); len(s.backlog) > 2*burst {
 		return 0, errBacklog
