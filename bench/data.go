@@ -32,6 +32,10 @@ func (o *options) key(item int) string { return keyShapes[o.keyShape](item) }
 
 func (o *options) value(item int) string { return numbered("v", item, o.valueSize-1) }
 
+// groupsOf returns how many values of size items the data set holds. There is
+// always one, so that no row is left with nothing to work on.
+func (o *options) groupsOf(size int) int { return max(1, o.items/size) }
+
 // field names a field of a small hash. All small hashes have the same ones.
 func field(item int) string { return numbered("field:", item%hashFields, 10) }
 
@@ -141,7 +145,7 @@ func (d *dataset) loader(o *options) tape {
 	const pipelineBytes = 16 << 10
 	size := max(1, d.size)
 	depth := max(1, pipelineBytes/(size*(len(o.key(0))+o.valueSize)))
-	picks := make([]int, o.items/size)
+	picks := make([]int, o.groupsOf(size))
 	for i := range picks {
 		picks[i] = i
 	}

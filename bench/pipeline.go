@@ -37,7 +37,7 @@ func (w pipeline) prepare(o *options) probe {
 // picks returns whole shuffles of the items, one after another.
 func (w pipeline) picks(o *options) []int {
 	per := max(1, w.per)
-	population := o.items / per
+	population := o.groupsOf(per)
 	const paddingBytes = 128 << 20
 	length := max(population*max(1, w.passes), min(o.minTape, paddingBytes/(per*o.valueSize)))
 
