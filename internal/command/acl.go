@@ -72,31 +72,6 @@ const mostPasswordBits = 4096
 var errPasswordBits = fmt.Errorf("ERR ACL GENPASS argument must be the number of bits for the output password, "+
 	"a positive number up to %d", mostPasswordBits)
 
-func argStrings(args resp.Args) []string {
-	texts := make([]string, len(args))
-	for i, arg := range args {
-		texts[i] = string(arg)
-	}
-	return texts
-}
-
-func writeStrings(w *resp.Writer, texts []string) {
-	w.Array(len(texts))
-	for _, text := range texts {
-		w.BulkString(text)
-	}
-}
-
-func writeTextField(w *resp.Writer, name, value string) {
-	w.BulkString(name)
-	w.BulkString(value)
-}
-
-func writeIntField(w *resp.Writer, name string, value int64) {
-	w.BulkString(name)
-	w.Int64(value)
-}
-
 func serveACLSetUser(s *Session, args resp.Args, w *resp.Writer) error {
 	e := s.engine
 	account, err := e.users.Set(e.ruleParser(e.Config()), string(args[2]), argStrings(args[3:])...)
@@ -223,9 +198,9 @@ func serveACLDryRun(s *Session, args resp.Args, w *resp.Writer) error {
 	c, fits := s.engine.table.Resolve(call)
 	switch {
 	case user == nil:
-		return fmt.Errorf("ERR User '%s' not found", quotable(args[2], len(args[2])))
+		return fmt.Errorf("ERR User '%s' not found", quotableWhole(args[2]))
 	case c == nil:
-		return fmt.Errorf("ERR Command '%s' not found", quotable(call[0], len(call[0])))
+		return fmt.Errorf("ERR Command '%s' not found", quotableWhole(call[0]))
 	case !fits:
 		return errArity(c.fullName)
 	}

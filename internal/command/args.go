@@ -1,29 +1,13 @@
 package command
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/resp"
 )
-
-// Errors that several families share.
-var (
-	errSyntax      = errors.New("ERR syntax error")
-	errNotInteger  = errors.New("ERR value is not an integer or out of range")
-	errNotFloat    = errors.New("ERR value is not a valid float")
-	errNotPositive = errors.New("ERR value is out of range, must be positive")
-	errNoSuchKey   = errors.New("ERR no such key")
-	errOverflow    = errors.New("ERR increment or decrement would overflow")
-	errNotFinite   = errors.New("ERR increment would produce NaN or Infinity")
-	errDBRange     = errors.New("ERR DB index is out of range")
-)
-
-func errArity(name string) error {
-	return fmt.Errorf("ERR wrong number of arguments for '%s' command", name)
-}
 
 // is reports whether arg is word, in any case. word must be in lower case.
 func is(arg []byte, word string) bool {
@@ -38,6 +22,17 @@ func is(arg []byte, word string) bool {
 	return true
 }
 
+// wordIndex returns which of words arg is, or -1.
+func wordIndex(arg []byte, words ...string) int {
+	return slices.IndexFunc(words, func(word string) bool { return is(arg, word) })
+}
+
+func hasOption(options resp.Args, name string) bool {
+	return slices.ContainsFunc(options, func(arg []byte) bool { return is(arg, name) })
+}
+
+func isByte(arg []byte, b byte) bool { return len(arg) == 1 && arg[0] == b }
+
 func lowerByte(b byte) byte {
 	if b-'A' < 26 {
 		b += 'a' - 'A'
@@ -51,13 +46,6 @@ func lowerASCII(s string) string {
 		lower[i] = lowerByte(b)
 	}
 	return string(lower)
-}
-
-// quotable returns as much of arg as Redis quotes in an error: up to a zero
-// byte, and at most limit bytes.
-func quotable(arg []byte, limit int) string {
-	arg, _, _ = bytes.Cut(arg[:min(len(arg), limit)], []byte{0})
-	return string(arg)
 }
 
 func parseInt(arg []byte) (int64, error) {
@@ -85,6 +73,21 @@ func parseIntIn(arg []byte, low, high int, otherwise error) (int, error) {
 
 // parseCount parses an integer that is zero or more.
 func parseCount(arg []byte) (int, error) { return parseIntIn(arg, 0, math.MaxInt, errNotPositive) }
+
+// parseUpTo parses an integer from zero to most.
+func parseUpTo(arg []byte, most int64, outOfRange error) (int64, error) {
+	n, err := parseInt(arg)
+	if n < 0 || n > most {
+		return 0, outOfRange
+	}
+	return n, err
+}
+
+// parseIntOr is parseInt with another error.
+func parseIntOr(arg []byte, otherwise error) (int64, error) {
+	n, err := parseIntIn(arg, math.MinInt, math.MaxInt, otherwise)
+	return int64(n), err
+}
 
 // parseDB parses the number of one of the given number of databases.
 func parseDB(arg []byte, databases int) (int, error) {
@@ -126,4 +129,25 @@ func clampRange(start, stop int64, n int) (from, to int) {
 		return 0, 0
 	}
 	return int(start), int(stop) + 1
+}
+
+func argStrings(args resp.Args) []string {
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		texts[i] = string(arg)
+	}
+	return texts
+}
+
+func cloneArgs(args resp.Args) resp.Args {
+	size := 0
+	for _, arg := range args {
+		size += len(arg)
+	}
+	clone, text := make(resp.Args, len(args)), make([]byte, 0, size)
+	for i, arg := range args {
+		text = append(text, arg...)
+		clone[i] = text[len(text)-len(arg) : len(text) : len(text)]
+	}
+	return clone
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/bitmap"
@@ -203,11 +202,6 @@ func runBitPos(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 var bitOperators = []string{
 	bitmap.And: "and", bitmap.Or: "or", bitmap.Xor: "xor", bitmap.Not: "not",
 	bitmap.Diff: "diff", bitmap.Diff1: "diff1", bitmap.AndOr: "andor", bitmap.One: "one",
-}
-
-// wordIndex returns which of words arg is, or -1.
-func wordIndex(arg []byte, words ...string) int {
-	return slices.IndexFunc(words, func(word string) bool { return is(arg, word) })
 }
 
 func parseBitOperator(arg []byte, sources int) (bitmap.Operator, error) {

@@ -83,7 +83,7 @@ func parseBitField(tx *keyspace.Tx, encoding, offset []byte) (f bitmap.Field, er
 	return f, err
 }
 
-func bitField(mayWrite bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func bitField(mayWrite bool) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		var room [4]bitFieldStep
 		steps, size, err := parseBitFieldSteps(tx, args[2:], room[:0])

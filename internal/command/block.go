@@ -150,19 +150,6 @@ func (b *blockage) retryIn(delay time.Duration) {
 	}
 }
 
-func cloneArgs(args resp.Args) resp.Args {
-	size := 0
-	for _, arg := range args {
-		size += len(arg)
-	}
-	clone, text := make(resp.Args, len(args)), make([]byte, 0, size)
-	for i, arg := range args {
-		text = append(text, arg...)
-		clone[i] = text[len(text)-len(arg) : len(text) : len(text)]
-	}
-	return clone
-}
-
 // end needs b.mu.
 func (b *blockage) end(reply []byte, mark uint64) {
 	if b.ended.Store(true); b.timer != nil {

@@ -70,11 +70,8 @@ var (
 	errUnblocked     = errors.New("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 )
 
-type (
-	runFunc = func(*keyspace.Tx, resp.Args, *resp.Writer) error
-	// A popFunc moves an element of key to the reply, if there is one.
-	popFunc func(tx *keyspace.Tx, key []byte, w *resp.Writer) (found bool, err error)
-)
+// A popFunc moves an element of key to the reply, if there is one.
+type popFunc func(tx *keyspace.Tx, key []byte, w *resp.Writer) (found bool, err error)
 
 func blockingPop(kind object.Type, pop popFunc) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
@@ -146,11 +143,7 @@ func blockingMultiPop(kind object.Type, low, high string, pop runFunc) runFunc {
 }
 
 func runBLMove(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	from, err := parseSide(args[3], "left", "right")
-	if err != nil {
-		return err
-	}
-	to, err := parseSide(args[4], "left", "right")
+	from, to, err := parseMove(args)
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func serveClientSetName(s *Session, args resp.Args, w *resp.Writer) error {
 }
 
 func serveClientSetInfo(s *Session, args resp.Args, w *resp.Writer) error {
-	attribute := quotable(args[2], len(args[2]))
+	attribute := quotableWhole(args[2])
 	switch {
 	case !is(args[2], "lib-name") && !is(args[2], "lib-ver"):
 		return fmt.Errorf("ERR Unrecognized option '%s'", attribute)
@@ -210,7 +210,7 @@ func selectClients(sessions []*Session, passes clientFilter) []*Session {
 func typeFilter(name []byte) (clientFilter, error) {
 	kind := lowerASCII(string(name))
 	if !slices.Contains([]string{"normal", "master", "replica", "slave", "pubsub"}, kind) {
-		return nil, fmt.Errorf("ERR Unknown client type '%s'", quotable(name, len(name)))
+		return nil, fmt.Errorf("ERR Unknown client type '%s'", quotableWhole(name))
 	}
 	return func(c *Session) bool {
 		if c.subscribed.Load() {
@@ -278,7 +278,7 @@ func (s *Session) killFilter(name, value []byte) (clientFilter, error) {
 		if account := s.engine.users.Find(value); account != nil {
 			return func(c *Session) bool { return c.account.Load() == account }, nil
 		}
-		return nil, fmt.Errorf("ERR No such user '%s'", quotable(value, len(value)))
+		return nil, fmt.Errorf("ERR No such user '%s'", quotableWhole(value))
 	}
 	return nil, errSyntax
 }

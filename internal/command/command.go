@@ -59,6 +59,12 @@ type Command struct {
 	id       acl.CommandID
 }
 
+// These are the types of a command's Run and Serve, for functions that make handlers.
+type (
+	runFunc   = func(*keyspace.Tx, resp.Args, *resp.Writer) error
+	serveFunc = func(*Session, resp.Args, *resp.Writer) error
+)
+
 // FullName returns the command's name as errors spell it: "get" or "config|get".
 func (c *Command) FullName() string { return c.fullName }
 

@@ -121,7 +121,7 @@ func serveHello(s *Session, args resp.Args, w *resp.Writer) error {
 				return errClientName
 			}
 		default:
-			return fmt.Errorf("ERR Syntax error in HELLO option '%s'", quotable(rest[0], len(rest[0])))
+			return fmt.Errorf("ERR Syntax error in HELLO option '%s'", quotableWhole(rest[0]))
 		}
 	}
 	if credentials != nil {

@@ -2,7 +2,7 @@ package command
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // Clients expect forty digits, and nothing is secured by them.
+	"crypto/sha1" // Clients expect forty digits, and nothing is secured by them.
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
@@ -18,7 +18,7 @@ import (
 type digest [sha1.Size]byte
 
 func (d *digest) add(format string, parts ...any) {
-	sum := sha1.Sum(fmt.Appendf(nil, format, parts...)) //nolint:gosec // See the import.
+	sum := sha1.Sum(fmt.Appendf(nil, format, parts...))
 	subtle.XORBytes(d[:], d[:], sum[:])
 }
 

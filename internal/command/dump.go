@@ -31,7 +31,6 @@ var dumpCommands = []Command{
 var (
 	errBusyKey    = errors.New("BUSYKEY Target key name already exists.")
 	errRestoreTTL = errors.New("ERR Invalid TTL value, must be >= 0")
-	errEndlessTTL = errors.New("ERR invalid expire time in 'restore' command")
 	errIdleTime   = errors.New("ERR Invalid IDLETIME value, must be >= 0")
 	errFrequency  = errors.New("ERR Invalid FREQ value, must be >= 0 and <= 255")
 	errFooter     = errors.New("ERR DUMP payload version or checksum are wrong")
@@ -92,15 +91,6 @@ func parseRestoreOptions(args resp.Args) (o restoreOptions, err error) {
 	return o, err
 }
 
-// parseUpTo parses an integer from zero to most.
-func parseUpTo(arg []byte, most int64, outOfRange error) (int64, error) {
-	n, err := parseInt(arg)
-	if n < 0 || n > most {
-		return 0, outOfRange
-	}
-	return n, err
-}
-
 func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	key, payload := args[1], args[3]
 	options, err := parseRestoreOptions(args[4:])
@@ -124,7 +114,7 @@ func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	deadline := object.Deadline(ttl)
 	if ttl != 0 && !options.absolute {
 		if deadline += tx.Now(); deadline < 0 {
-			return errEndlessTTL
+			return errExpireTime("restore")
 		}
 	}
 	w.OK()

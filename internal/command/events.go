@@ -96,10 +96,6 @@ func tellNewDeadline(tx *keyspace.Tx, c *keyspace.Change, options resp.Args) {
 	}
 }
 
-func hasOption(options resp.Args, name string) bool {
-	return slices.ContainsFunc(options, func(arg []byte) bool { return is(arg, name) })
-}
-
 func deadlineEvents(tx *keyspace.Tx, changes []keyspace.Change, _ resp.Args) {
 	tx.Tell(changes, keyspace.GenericEvents, either(changes[0].Deadline == object.Never, "persist", "expire"))
 }

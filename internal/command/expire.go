@@ -59,7 +59,7 @@ func (s timeScale) parse(tx *keyspace.Tx, arg []byte, lowest int64, name string)
 		n, err = addInts(n, int64(tx.Now()))
 	}
 	if !valid || err != nil {
-		return 0, fmt.Errorf("ERR invalid expire time in '%s' command", name)
+		return 0, errExpireTime(name)
 	}
 	return object.Deadline(n), nil
 }
@@ -135,7 +135,7 @@ type expireCondition struct{ nx, xx, gt, lt bool }
 func parseExpireCondition(args resp.Args) (c expireCondition, err error) {
 	for _, arg := range args {
 		if !c.add(arg) {
-			return c, fmt.Errorf("ERR Unsupported option %s", quotable(arg, len(arg)))
+			return c, fmt.Errorf("ERR Unsupported option %s", quotableWhole(arg))
 		}
 	}
 	switch {

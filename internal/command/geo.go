@@ -155,7 +155,7 @@ func runGeoAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	return options.add(tx, args[1], scores, places[2:], 3, w)
 }
 
-func describePlaces(write func(*resp.Writer, geo.Point), missing func(*resp.Writer)) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func describePlaces(write func(*resp.Writer, geo.Point), missing func(*resp.Writer)) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		z, err := tx.ZSet(args[1])
 		if err != nil {

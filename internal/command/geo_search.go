@@ -19,7 +19,6 @@ var (
 	errGeoMember = errors.New("ERR could not decode requested zset member")
 	errGeoRadius = errors.New("ERR radius cannot be negative")
 	errGeoBox    = errors.New("ERR height or width cannot be negative")
-	errGeoCount  = errors.New("ERR COUNT must be > 0")
 	errGeoAny    = errors.New("ERR the ANY argument requires COUNT argument")
 )
 
@@ -149,7 +148,7 @@ func (q *geoQuery) parseOption(f geoForm, name []byte, rest resp.Args) (operands
 		q.order = -1
 	case is(name, "count") && len(rest) > 0:
 		if q.count, err = parseIntIn(rest[0], math.MinInt, math.MaxInt, nil); err == nil && q.count <= 0 {
-			err = errGeoCount
+			err = errNoCount
 		}
 		return 1, err
 	case f.center == 0:

@@ -98,7 +98,7 @@ var hashCommands = []Command{
 }
 
 // readingHash makes a handler of a reply that can fail only by the key's type.
-func readingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func readingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		h, err := tx.Hash(args[1])
 		if err == nil {
@@ -110,7 +110,7 @@ func readingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) func(*keyspace.
 
 // walkingHash is readingHash for a reply that reads every field, and so must
 // not meet a wave of expired ones while it holds its shard.
-func walkingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) func(*Session, resp.Args, *resp.Writer) error {
+func walkingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) serveFunc {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		o, err := s.tx.ReadAlone(args[1], object.Hash, !s.nested)
 		if err == nil {

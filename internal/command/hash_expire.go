@@ -2,7 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -63,7 +62,7 @@ func (s timeScale) parseForField(tx *keyspace.Tx, arg []byte, name string) (obje
 	case n < 0:
 		return 0, errNegativeTime
 	}
-	return 0, fmt.Errorf("ERR invalid expire time in '%s' command", name)
+	return 0, errExpireTime(name)
 }
 
 // refuseHash returns the error for a command that has bad arguments: Redis

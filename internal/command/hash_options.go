@@ -26,7 +26,7 @@ var (
 )
 
 func errUnknownArgument(arg []byte) error {
-	return fmt.Errorf("ERR unknown argument: %s", quotable(arg, len(arg)))
+	return fmt.Errorf("ERR unknown argument: %s", quotableWhole(arg))
 }
 
 // cutFields splits args, which follow FIELDS, after a count and that many groups of width.

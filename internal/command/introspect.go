@@ -170,7 +170,7 @@ func serveCommandGetKeys(s *Session, args resp.Args, w *resp.Writer) error {
 	if count == 0 && !c.Is(NoMandatoryKeys) {
 		return errGetKeysArguments
 	}
-	w.Insert(mark, func() { w.Array(count) })
+	insertArray(w, mark, count)
 	return nil
 }
 

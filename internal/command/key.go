@@ -69,7 +69,7 @@ var keyCommands = []Command{
 var errSameKey = errors.New("ERR source and destination objects are the same")
 
 // countingKeys makes a handler that counts the keys for which act is true.
-func countingKeys(act func(*keyspace.Tx, []byte) bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func countingKeys(act func(*keyspace.Tx, []byte) bool) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		count := 0
 		for _, key := range args[1:] {

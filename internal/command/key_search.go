@@ -51,7 +51,7 @@ func serveKeys(s *Session, args resp.Args, w *resp.Writer) error {
 	} else {
 		err = s.tx.Keys(matching(args[1]), reply.add, reply.reset)
 	}
-	reply.finish(func() { w.Insert(reply.mark, func() { w.Array(reply.len) }) })
+	reply.finish(func() { insertArray(w, reply.mark, reply.len) })
 	return err
 }
 

@@ -23,7 +23,7 @@ func serveLatencyGraph(s *Session, args resp.Args, w *resp.Writer) error {
 	const width = 50
 	h, found := s.engine.spikes.read()[string(args[2])]
 	if !found {
-		return fmt.Errorf("ERR No samples available for event '%s'", quotable(args[2], len(args[2])))
+		return fmt.Errorf("ERR No samples available for event '%s'", quotableWhole(args[2]))
 	}
 	low, high, _ := h.extremes()
 	now := s.engine.options.Clock().Unix()

@@ -59,7 +59,7 @@ func (o pageOrder) ofEntries() ordered.Order {
 	return dict.ByName
 }
 
-func paging(kind object.Type, syntax *pageSyntax) func(*Session, resp.Args, *resp.Writer) error {
+func paging(kind object.Type, syntax *pageSyntax) serveFunc {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		var q pageQuery
 		if err := q.parse(syntax, args[2:]); err != nil {

@@ -111,11 +111,12 @@ func (r *request) expect(tx *keyspace.Tx) {
 		spec := &c.Keys[i]
 		for k, end := spec.span(r.args); k < end; k += spec.Step {
 			r.shards |= tx.Expect(r.args[k])
-			if c.Member > 0 {
+			switch {
+			case c.Member > 0:
 				tx.ExpectContents(&r.args[c.Member])
-			} else if c.Member < 0 {
+			case c.Member < 0:
 				tx.ExpectContents(&r.args[len(r.args)+c.Member])
-			} else if c.Categories&collections != 0 {
+			case c.Categories&collections != 0:
 				tx.ExpectContents(nil)
 			}
 		}

@@ -33,7 +33,7 @@ var (
 	}
 )
 
-func scanning(kind object.Type) func(*Session, resp.Args, *resp.Writer) error {
+func scanning(kind object.Type) serveFunc {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		cursor, err := parseCursor(args[2])
 		if err != nil {

@@ -101,7 +101,7 @@ var (
 )
 
 // readingSet makes a handler of a reply that can fail only by the key's type.
-func readingSet(reply func(set.Set, resp.Args, *resp.Writer)) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func readingSet(reply func(set.Set, resp.Args, *resp.Writer)) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		s, err := tx.Set(args[1])
 		if err == nil {
@@ -250,7 +250,7 @@ func (room *operands) open(tx *keyspace.Tx, keys resp.Args, op set.Operation) ([
 }
 
 // listingSets makes a handler that replies with the result of op.
-func listingSets(op set.Operation) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func listingSets(op set.Operation) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		sets, err := new(operands).open(tx, args[1:], op)
 		if err != nil {
@@ -268,7 +268,7 @@ func listingSets(op set.Operation) func(*keyspace.Tx, resp.Args, *resp.Writer) e
 }
 
 // storingSets makes a handler that replaces its first key by the result of op on the others.
-func storingSets(op set.Operation) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func storingSets(op set.Operation) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		sets, err := new(operands).open(tx, args[2:], op)
 		if err != nil {

@@ -110,7 +110,7 @@ func (o *sortOptions) window(n int) (from, to int) {
 	return from, from + int(o.count)
 }
 
-func sortHandler(mayStore bool) func(*Session, resp.Args, *resp.Writer) error {
+func sortHandler(mayStore bool) serveFunc {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		options, err := parseSortOptions(args[2:], mayStore)
 		if err != nil {

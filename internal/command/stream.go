@@ -105,9 +105,6 @@ func writeEntries(tx *keyspace.Tx, w *resp.Writer, s stream.Stream, from, to str
 	insertArray(w, mark, n)
 }
 
-// insertArray makes an array of the n replies since mark.
-func insertArray(w *resp.Writer, mark, n int) { w.Insert(mark, func() { w.Array(n) }) }
-
 func writeEntry(w *resp.Writer, e *stream.Entry) {
 	w.Array(2)
 	writeIDAndFields(w, e)

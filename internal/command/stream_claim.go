@@ -31,7 +31,6 @@ var (
 	errClaimTime        = errors.New("ERR Invalid TIME option argument for XCLAIM")
 	errClaimRetryCount  = errors.New("ERR Invalid RETRYCOUNT option argument for XCLAIM")
 	errAutoClaimMinIdle = errors.New("ERR Invalid min-idle-time argument for XAUTOCLAIM")
-	errAutoClaimCount   = errors.New("ERR COUNT must be > 0")
 )
 
 // A claim hands pending entries to a consumer.
@@ -96,7 +95,7 @@ func (c *claim) take(args resp.Args) (n int, err error) {
 	case hasOperand && is(word, "lastid"):
 		c.lastID, err = parseID(args[1])
 	default:
-		err = fmt.Errorf("ERR Unrecognized XCLAIM option '%s'", quotedName(word))
+		err = fmt.Errorf("ERR Unrecognized XCLAIM option '%s'", quotableWhole(word))
 	}
 	if c.time < 0 || c.time > c.now {
 		c.time = c.now
@@ -145,7 +144,7 @@ func runXAutoClaim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) 
 		switch {
 		case len(rest) > 1 && is(rest[0], "count"):
 			rest = rest[1:]
-			count, err = parseIntIn(rest[0], 1, math.MaxInt/stream.IDSize, errAutoClaimCount)
+			count, err = parseIntIn(rest[0], 1, math.MaxInt/stream.IDSize, errNoCount)
 		case is(rest[0], "justid"):
 			c.justID = true
 		default:

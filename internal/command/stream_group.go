@@ -46,11 +46,7 @@ var (
 )
 
 func errNoGroup(key, group []byte) error {
-	return fmt.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", quotedName(group), quotedName(key))
-}
-
-func errStreamSubcommand(parent string, args resp.Args) error {
-	return fmt.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", quotedName(args[1]), parent)
+	return fmt.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", quotableWhole(group), quotableWhole(key))
 }
 
 // groupOptions are those of XGROUP CREATE and SETID.
@@ -71,7 +67,7 @@ func parseGroupOptions(args resp.Args, creating bool) (o groupOptions, err error
 				err = errEntriesRead
 			}
 		default:
-			err = errStreamSubcommand("XGROUP", args)
+			err = errSubcommandArity("XGROUP", args[1])
 		}
 	}
 	return o, err
@@ -107,7 +103,7 @@ func runXGroupCreate(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	case !s.Exists() && !o.createsStream:
 		err = errGroupNeedsKey
 	case len(args) > 8:
-		err = errStreamSubcommand("XGROUP", args)
+		err = errSubcommandArity("XGROUP", args[1])
 	case !isByte(args[4], '$'):
 		last, err = parseID(args[4])
 	}
@@ -137,7 +133,7 @@ func runXGroupSetID(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	} else if len(args) > 7 {
-		return errStreamSubcommand("XGROUP", args)
+		return errSubcommandArity("XGROUP", args[1])
 	}
 	last := g.Stream().LastID()
 	if !isByte(args[4], '$') {

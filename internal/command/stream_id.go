@@ -24,8 +24,6 @@ func writeID(w *resp.Writer, id stream.ID) {
 	w.Bulk(id.Append(room[:0]))
 }
 
-func isByte(arg []byte, b byte) bool { return len(arg) == 1 && arg[0] == b }
-
 // splitID takes "ms" or "ms-seq" apart, and parses the first half.
 func splitID(arg []byte) (ms uint64, seq []byte, hasSeq, ok bool) {
 	const longest = 127
@@ -136,6 +134,3 @@ func parsePolicy(arg []byte) (stream.Policy, bool) {
 	}
 	return 0, false
 }
-
-// quotedName returns as much of a name as Redis puts in a stream's errors.
-func quotedName(arg []byte) string { return quotable(arg, len(arg)) }

@@ -92,7 +92,7 @@ func (r streamReport) writeStream(args resp.Args) error {
 		return nil
 	}
 	if !is(options[0], "full") || len(options) > 1 && (len(options) != 3 || !is(options[1], "count")) {
-		return errStreamSubcommand("XINFO", args)
+		return errSubcommandArity("XINFO", args[1])
 	}
 	if r.most = usualMost; len(options) > 1 {
 		switch count, err := parseInt(options[2]); {

@@ -42,7 +42,7 @@ var (
 )
 
 func errNoKeyOrGroup(key, group []byte) error {
-	return fmt.Errorf("NOGROUP No such key '%s' or consumer group '%s'", quotedName(key), quotedName(group))
+	return fmt.Errorf("NOGROUP No such key '%s' or consumer group '%s'", quotableWhole(key), quotableWhole(group))
 }
 
 // openGroup opens the group that a command's first two arguments name.
@@ -117,7 +117,7 @@ func (r *refusal) parse(args resp.Args) (err error) {
 		case is(args[0], "force"):
 			r.force, args = true, args[1:]
 		default:
-			err = fmt.Errorf("ERR Unrecognized XNACK option '%s'", quotedName(args[0]))
+			err = fmt.Errorf("ERR Unrecognized XNACK option '%s'", quotableWhole(args[0]))
 		}
 	}
 	if err == nil && r.ids == nil {

@@ -140,12 +140,6 @@ func (r *streamRead) requireGroup(option string) error {
 	return errOnlyInGroup(option)
 }
 
-// parseIntOr is parseInt with another error.
-func parseIntOr(arg []byte, otherwise error) (int64, error) {
-	n, err := parseIntIn(arg, math.MinInt, math.MaxInt, otherwise)
-	return int64(n), err
-}
-
 // answer starts the part of the reply for one stream. Its array of entries must follow.
 func (r *streamRead) answer(key []byte) {
 	if r.answered++; !r.w.RESP3 {

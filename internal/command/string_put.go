@@ -127,7 +127,7 @@ func (o *stringOptions) put(tx *keyspace.Tx, key, value []byte, d object.Deadlin
 	tx.SetString(key, value, d)
 }
 
-func settingFor(scale timeScale, name string) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func settingFor(scale timeScale, name string) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		deadline, err := scale.parsePositive(tx, args[2], name)
 		if err != nil {

@@ -78,8 +78,6 @@ var pubSubCommands = []Command{
 	},
 }
 
-type serveFunc = func(*Session, resp.Args, *resp.Writer) error
-
 var errNestedShardSubscribe = errors.New("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
 
 func errSubscribed(c *Command) error {
@@ -184,8 +182,4 @@ func serveNumPat(s *Session, _ resp.Args, w *resp.Writer) error {
 	names, _ := s.engine.channels.Census()
 	w.Int(names[pubsub.Pattern])
 	return nil
-}
-
-func errSubcommandArity(parent string, subcommand []byte) error {
-	return fmt.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", subcommand, parent)
 }

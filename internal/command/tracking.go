@@ -202,7 +202,7 @@ func (m *trackingMode) succeed(old *trackingMode) error {
 func checkPrefixes(given, existing []string) error {
 	overlap := func(prefix, kind, other string) error {
 		return fmt.Errorf("ERR Prefix '%s' overlaps with %s prefix '%s'. Prefixes for a single client must not overlap.",
-			quotable([]byte(prefix), len(prefix)), kind, quotable([]byte(other), len(other)))
+			quotableWhole([]byte(prefix)), kind, quotableWhole([]byte(other)))
 	}
 	// In order, a prefix is followed at once by those that extend it.
 	all := slices.Sorted(slices.Values(slices.Concat(given, existing)))

@@ -253,7 +253,7 @@ func runZMScore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	return err
 }
 
-func zRank(name string, reverse bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func zRank(name string, reverse bool) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		withScore := len(args) == 4
 		if len(args) > 4 {
@@ -309,7 +309,7 @@ func runZRandMember(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error)
 	return nil
 }
 
-func zPop(reverse bool) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func zPop(reverse bool) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 		count, counted := 1, len(args) == 3
 		if len(args) > 3 {

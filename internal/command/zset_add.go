@@ -67,7 +67,7 @@ func (o *zAddOptions) parse(args resp.Args) (pairs resp.Args, err error) {
 }
 
 // zAdd returns the handler of a ZADD that implies some options.
-func zAdd(implied zAddOptions) func(*keyspace.Tx, resp.Args, *resp.Writer) error {
+func zAdd(implied zAddOptions) runFunc {
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		options := implied
 		pairs, err := options.parse(args[2:])

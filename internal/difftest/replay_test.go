@@ -155,16 +155,16 @@ func (c *client) compareData() (d *difference) {
 			kind := ask(nil, "TYPE", key).Text
 			encoding := ask(sameEncoding, "OBJECT", "ENCODING", key).Text
 			ask(sameMillisecond, "PEXPIRETIME", key)
-			switch {
-			case kind == "string":
+			switch kind {
+			case "string":
 				ask(nil, "GET", key)
-			case kind == "list":
+			case "list":
 				ask(nil, "LRANGE", key, "0", "-1")
-			case kind == "set":
+			case "set":
 				ask(anyOrder, "SMEMBERS", key)
-			case kind == "zset":
+			case "zset":
 				ask(nil, "ZRANGE", key, "0", "-1", "WITHSCORES")
-			case kind == "stream":
+			case "stream":
 				ask(sameButForTime, "XINFO", "STREAM", key, "FULL", "COUNT", "0")
 			default:
 				compareHash(ask, key, encoding)

@@ -74,10 +74,10 @@ func runAlone(t *testing.T, s *servertest.Server, steps []step) {
 			continue
 		}
 		reply := conns[step.client].Do(step.args...)
-		switch name := strings.ToUpper(step.args[0]); {
-		case name == "MULTI":
+		switch strings.ToUpper(step.args[0]) {
+		case "MULTI":
 			*queued = *queued || !reply.IsError()
-		case name == "EXEC", name == "DISCARD", name == "RESET":
+		case "EXEC", "DISCARD", "RESET":
 			// Whatever a mangled one did, this ends the block.
 			conns[step.client].Do("DISCARD")
 			*queued = false

@@ -3,7 +3,6 @@ package keyspace
 import (
 	"context"
 	"io"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -111,13 +110,6 @@ func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 		return err
 	}
 	return writer.Finish()
-}
-
-// standAside gives up the core. A walker that did not would use up its time
-// slice, and be descheduled while it held a shard.
-func standAside() {
-	runtime.Gosched()
-	pause()
 }
 
 func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot.Header, err error) {

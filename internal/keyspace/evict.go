@@ -109,15 +109,6 @@ func (tx *Tx) lockVictims(shard int, patient bool) bool {
 	return tx.tryLock(shard)
 }
 
-// tryLock locks a shard if that takes no more than microseconds. The transaction must hold none.
-func (tx *Tx) tryLock(shard int) bool {
-	if !spin(tx.ks.shards[shard].TryLock) {
-		return false
-	}
-	tx.held = 1 << shard
-	return true
-}
-
 // evict is where every eviction happens. Unlike an expiry, it is a promise: a
 // client that finds the key gone must not find it back after a crash.
 func (tx *Tx) evict(key []byte) {

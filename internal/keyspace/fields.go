@@ -97,16 +97,6 @@ func (tx *Tx) catchUp(key []byte, r object.Record, kind object.Type, alone bool)
 	return r, nil
 }
 
-// makeWay lets others have the shards for a moment.
-func (tx *Tx) makeWay() error {
-	held := tx.held
-	tx.Unlock()
-	standAside()
-	err := tx.Lock(held)
-	tx.readClock()
-	return err
-}
-
 // expireFields returns what is left of r, which is overdue, once it has lost
 // some expired fields, or all if it has no others. key must not lie in r.
 func (tx *Tx) expireFields(key []byte, pos Position, r object.Record) object.Record {

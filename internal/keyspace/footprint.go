@@ -3,20 +3,7 @@ package keyspace
 import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
-	"github.com/riffledb/riffle/internal/types/dict"
-	"github.com/riffledb/riffle/internal/types/hash"
-	"github.com/riffledb/riffle/internal/types/list"
-	"github.com/riffledb/riffle/internal/types/stream"
-	"github.com/riffledb/riffle/internal/types/zset"
 )
-
-var footprints = [...]func(value []byte, samples int) int{
-	object.Hash:   hash.Footprint,
-	object.Set:    dict.Footprint,
-	object.ZSet:   zset.Footprint,
-	object.List:   list.Footprint,
-	object.Stream: stream.Footprint,
-}
 
 // Footprint returns the bytes that a key and its value occupy. The elements of
 // a large hash, set or sorted set are judged by so many samples, or with zero by all.
@@ -29,5 +16,5 @@ func (tx *Tx) Footprint(r object.Record, samples int) int {
 	if linkedTypes[r.Type()].count(r.Value()) > weighedInline {
 		tx.Yield()
 	}
-	return size + footprints[r.Type()](r.Value(), samples)
+	return size + linkedTypes[r.Type()].footprint(r.Value(), samples)
 }

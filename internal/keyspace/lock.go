@@ -66,6 +66,15 @@ func (tx *Tx) lockContended(want Shards) error {
 	return nil
 }
 
+// tryLock locks a shard if that takes no more than microseconds. The transaction must hold none.
+func (tx *Tx) tryLock(shard int) bool {
+	if !spin(tx.ks.shards[shard].TryLock) {
+		return false
+	}
+	tx.held = 1 << shard
+	return true
+}
+
 // Roam takes the turn, after which the transaction may touch any key. It must
 // hold no shard. Roam fails if the turn's holder has declared itself busy.
 func (tx *Tx) Roam() error {

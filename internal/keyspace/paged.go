@@ -125,10 +125,9 @@ func (s *Sweeper) dropIdleOrderIndexes(stop time.Time) {
 	for name, found := tx.ks.paged.due(tx.Now()); found && time.Now().Before(stop); name, found = tx.ks.paged.due(tx.Now()) {
 		key := []byte(name)
 		pos := tx.position(key)
-		if !spin(tx.ks.shards[pos.shard()].TryLock) {
+		if !tx.tryLock(pos.shard()) {
 			return
 		}
-		tx.held = 1 << pos.shard()
 		tx.ks.paged.forget(name)
 		frees := tx.takeIdleOrderIndexes(key, pos)
 		tx.Unlock()

@@ -1,8 +1,6 @@
 package keyspace
 
 import (
-	"time"
-
 	"github.com/riffledb/riffle/internal/catalog"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
@@ -62,50 +60,4 @@ func (tx *Tx) newSearch(prefix []byte) catalog.Search {
 func (db *database) search(s *catalog.Search, from Position, expect int, visit func(entry.Entry) bool) (next Position) {
 	shard := from.shard()
 	return startOf(shard) + Position(db[shard].keys.Search(s, from.local(), expect, visit))
-}
-
-// inline reports whether the transaction has locks that it must keep, as a
-// MULTI block or a script has. Otherwise long work is done in steps.
-func (tx *Tx) inline() bool { return tx.held != 0 || tx.roaming }
-
-// step runs work with the given shards held. It may fail as Lock does.
-func (tx *Tx) step(shards Shards, work func()) error {
-	if tx.inline() {
-		tx.hold(shards)
-		work()
-		return nil
-	}
-	if err := tx.Lock(shards); err != nil {
-		return err
-	}
-	work()
-	tx.Unlock()
-	return nil
-}
-
-// A pacer runs the steps of a long command, and makes way for others between them.
-type pacer struct {
-	tx     *Tx
-	rested time.Time
-}
-
-// workBetweenRests is short enough that the system seldom interrupts a step.
-const workBetweenRests = 700 * time.Microsecond
-
-func (tx *Tx) newPacer() pacer { return pacer{tx, time.Now()} }
-
-func (p *pacer) step(shards Shards, work func()) error {
-	if time.Since(p.rested) > workBetweenRests {
-		if p.tx.yield(); !p.tx.inline() {
-			standAside()
-		}
-		p.rested = time.Now()
-	}
-	return p.tx.step(shards, work)
-}
-
-// WithKey runs work with the shard of key held, for a command that has not
-// declared the key. It may fail as Lock does.
-func (tx *Tx) WithKey(key []byte, work func()) error {
-	return tx.step(1<<tx.position(key).shard(), work)
 }

@@ -13,16 +13,17 @@ import (
 
 // linkedTypes says how to handle the blocks that a value in the Linked form owns.
 var linkedTypes = [...]struct {
-	count   func(value []byte) int
-	free    func(a *arena.Arena, value []byte)
-	unshare func(env *object.Env, value []byte)
-	compact func(o *object.Object, cursor uint64, n int) (next uint64)
+	count     func(value []byte) int
+	free      func(a *arena.Arena, value []byte)
+	unshare   func(env *object.Env, value []byte)
+	compact   func(o *object.Object, cursor uint64, n int) (next uint64)
+	footprint func(value []byte, samples int) int
 }{
-	object.Hash:   {dict.Count, hash.Free, hash.Unshare, hash.Compact},
-	object.Set:    {dict.Count, dict.Free, dict.Unshare, dict.Compact},
-	object.ZSet:   {zset.Count, zset.Free, zset.Unshare, zset.Compact},
-	object.List:   {list.Count, list.Free, list.Unshare, list.Compact},
-	object.Stream: {stream.Count, stream.Free, stream.Unshare, stream.Compact},
+	object.Hash:   {dict.Count, hash.Free, hash.Unshare, hash.Compact, hash.Footprint},
+	object.Set:    {dict.Count, dict.Free, dict.Unshare, dict.Compact, dict.Footprint},
+	object.ZSet:   {zset.Count, zset.Free, zset.Unshare, zset.Compact, zset.Footprint},
+	object.List:   {list.Count, list.Free, list.Unshare, list.Compact, list.Footprint},
+	object.Stream: {stream.Count, stream.Free, stream.Unshare, stream.Compact, stream.Footprint},
 }
 
 // EditHash opens a hash for writing.
@@ -65,4 +66,23 @@ func (tx *Tx) List(key []byte) (list.List, error) {
 func (tx *Tx) EditList(key []byte) (list.List, error) {
 	o, err := tx.Edit(key, object.List)
 	return list.Of(o), err
+}
+
+// Stream opens a stream for reading. A missing key is an empty stream.
+func (tx *Tx) Stream(key []byte) (stream.Stream, error) {
+	o, err := tx.Read(key, object.Stream)
+	return stream.Of(o, nil), err
+}
+
+// EditStream opens a stream for writing.
+func (tx *Tx) EditStream(key []byte) (stream.Stream, error) {
+	o, err := tx.Edit(key, object.Stream)
+	return stream.Of(o, tx), err
+}
+
+// EditGroups opens a stream for the work of its consumers, which counts as reading it.
+func (tx *Tx) EditGroups(key []byte) (stream.Stream, error) {
+	s, err := tx.EditStream(key)
+	tx.countLookup(key, s.Exists())
+	return s, err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/element"
 	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // keptInParts has the types whose Linked values give a [recorder] all the
@@ -71,6 +72,17 @@ func (r *recorder) BeforeRange(from, to int) {
 	l.Walk(from, to-from, list.Right, func(text []byte) { was = append(was, u.clone(text)) })
 	u.size += len(was) * sliceSize
 	r.record(func(o *object.Object) { list.Of(o).Revert(from, after, was) })
+}
+
+// BeforePart implements [object.Guard].
+func (r *recorder) BeforePart(name []byte) {
+	if r.next != nil {
+		r.next.BeforePart(name)
+	}
+	u := &r.tx.undo
+	was, found := stream.Of(&r.view.Object, nil).Part(name)
+	name, was = u.clone(name), u.clone(was)
+	r.record(func(o *object.Object) { stream.Of(o, nil).Revert(name, was, found) })
 }
 
 // BeforeAll implements [object.Guard].

@@ -73,10 +73,10 @@ func (s *sieve) checkTraceable(e *keyspace.Effect) error {
 // pass returns e, or the effect that takes its place.
 func (s *sieve) pass(e *keyspace.Effect) *keyspace.Effect {
 	c, _ := s.commands.Resolve(e.Args)
-	switch name := c.FullName(); {
-	case name == "flushall":
+	switch c.FullName() {
+	case "flushall":
 		s.flushed[-1] = true
-	case name == "flushdb":
+	case "flushdb":
 		s.flushed[e.DB] = true
 	}
 	if !s.inDoubt(e.DB) {

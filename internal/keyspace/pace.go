@@ -1,0 +1,71 @@
+package keyspace
+
+import (
+	"runtime"
+	"time"
+)
+
+// Long work is done in steps, each of which holds its shards only briefly.
+
+// inline reports whether the transaction has locks that it must keep, as a
+// MULTI block or a script has. Otherwise long work is done in steps.
+func (tx *Tx) inline() bool { return tx.held != 0 || tx.roaming }
+
+// step runs work with the given shards held. It may fail as Lock does.
+func (tx *Tx) step(shards Shards, work func()) error {
+	if tx.inline() {
+		tx.hold(shards)
+		work()
+		return nil
+	}
+	if err := tx.Lock(shards); err != nil {
+		return err
+	}
+	work()
+	tx.Unlock()
+	return nil
+}
+
+// WithKey runs work with the shard of key held, for a command that has not
+// declared the key. It may fail as Lock does.
+func (tx *Tx) WithKey(key []byte, work func()) error {
+	return tx.step(1<<tx.position(key).shard(), work)
+}
+
+// A pacer runs the steps of a long command, and makes way for others between them.
+type pacer struct {
+	tx     *Tx
+	rested time.Time
+}
+
+// workBetweenRests is short enough that the system seldom interrupts a step.
+const workBetweenRests = 700 * time.Microsecond
+
+func (tx *Tx) newPacer() pacer { return pacer{tx, time.Now()} }
+
+func (p *pacer) step(shards Shards, work func()) error {
+	if time.Since(p.rested) > workBetweenRests {
+		if p.tx.yield(); !p.tx.inline() {
+			standAside()
+		}
+		p.rested = time.Now()
+	}
+	return p.tx.step(shards, work)
+}
+
+// makeWay lets others have the shards for a moment.
+func (tx *Tx) makeWay() error {
+	held := tx.held
+	tx.Unlock()
+	standAside()
+	err := tx.Lock(held)
+	tx.readClock()
+	return err
+}
+
+// standAside gives up the core. A walker that did not would use up its time
+// slice, and be descheduled while it held a shard.
+func standAside() {
+	runtime.Gosched()
+	pause()
+}
