@@ -25,7 +25,7 @@ import (
 var chaosTime = flag.Duration("chaos", 2*time.Second, "how long TestChaos goes on starting seeds")
 
 const (
-	chaosRounds  = 6
+	chaosRounds  = 4
 	chaosClients = 8
 	chaosBursts  = 30 // Of one client in one round.
 	// hung is how long anything may take.
@@ -55,10 +55,10 @@ func testChaos(t *testing.T, seed uint64) {
 	s.SetClock(time.Now())
 	for round := 0; round < chaosRounds && !t.Failed(); round++ {
 		stir(t, s, g)
-		if round < chaosRounds-1 {
-			expectSameAfterRestart(t, s, "journal")
-		}
+		expectSameAfterRestart(t, s, "journal")
 	}
+	restartUnderLoad(t, s, g)
+	stir(t, s, g) // Memory that a restart has just given back would show no leak.
 	c := redistest.Dial(t, s.Addr)
 	c.Do("FLUSHALL", "SYNC")
 	await(t, "FLUSHALL to give back the memory", func() bool { return infoField(c, "used_memory_dataset") == "0" })
@@ -72,7 +72,7 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 	defer clients.Wait()
 	focus := pick(g, families...)
 	for range chaosClients {
-		c := chaosClient{&generator{Rand: rand.New(rand.NewPCG(g.Uint64(), 0))}, s, pick(g, focus, pick(g, families...))}
+		c := newChaosClient(g, s, pick(g, focus, pick(g, families...)))
 		clients.Go(func() {
 			if err := c.run(); err != nil {
 				t.Error(err)
@@ -97,6 +97,26 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 			t.Errorf("with every client gone, %s is %q", field, n)
 		}
 	}
+}
+
+// restartUnderLoad stops the server with clients that are busy, blocked and listening.
+func restartUnderLoad(t *testing.T, s *servertest.Server, g *generator) {
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	for range chaosClients {
+		c := newChaosClient(g, s, pick(g, families...))
+		conn, err := c.connect()
+		if err != nil {
+			t.Fatal(err)
+		}
+		clients.Go(func() {
+			if err := c.visit(conn, chaosBursts); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	time.Sleep(time.Duration(g.IntN(20)) * time.Millisecond)
+	s.Restart()
 }
 
 var blockedClient = regexp.MustCompile(`(?m)^id=(\d+) .* flags=\w*b`)
@@ -130,10 +150,18 @@ type chaosClient struct {
 	focus  *family
 }
 
+func newChaosClient(g *generator, s *servertest.Server, focus *family) chaosClient {
+	return chaosClient{&generator{Rand: rand.New(rand.NewPCG(g.Uint64(), 0))}, s, focus}
+}
+
 func (c chaosClient) run() error {
 	for left := chaosBursts; left > 0; {
+		conn, err := c.connect()
+		if err != nil {
+			return err
+		}
 		bursts := min(left, 1+c.IntN(chaosBursts/2))
-		if err := c.visit(bursts); err != nil {
+		if err := c.visit(conn, bursts); err != nil {
 			return err
 		}
 		left -= bursts
@@ -141,36 +169,38 @@ func (c chaosClient) run() error {
 	return nil
 }
 
-// visit connects, sends some bursts, and leaves with or without notice.
-func (c chaosClient) visit(bursts int) error {
+// connect returns a connection that the server has begun to count.
+func (c chaosClient) connect() (net.Conn, error) {
 	conn, err := net.Dial("tcp", c.server.Addr)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(2 * hung))
-	send := func(batch ...[]string) {
-		var text strings.Builder
-		for _, args := range batch {
-			text.WriteString(redistest.Encode(args...))
-		}
-		_, _ = io.WriteString(conn, text.String()) // The reader meets any error too.
+	sendAll(conn, []string{"HELLO", pick(c.generator, "2", "3", "3")})
+	_, err = redistest.ReadReply(bufio.NewReader(conn))
+	return conn, err
+}
+
+func sendAll(conn net.Conn, batch ...[]string) {
+	var text strings.Builder
+	for _, args := range batch {
+		text.WriteString(redistest.Encode(args...))
 	}
-	// Once this is answered, the server counts the client.
-	in := bufio.NewReader(conn)
-	send([]string{"HELLO", pick(c.generator, "2", "3", "3")})
-	if _, err := redistest.ReadReply(in); err != nil {
-		return err
-	}
+	_, _ = io.WriteString(conn, text.String()) // The reader meets any error too.
+}
+
+// visit sends some bursts, and leaves with or without notice.
+func (c chaosClient) visit(conn net.Conn, bursts int) error {
+	defer conn.Close()
 	ended := make(chan error, 1)
-	go func() { ended <- drain(in) }()
+	go func() { ended <- drain(bufio.NewReader(conn)) }()
 	for range bursts {
-		send(c.chaosBurst(c.focus)...)
+		sendAll(conn, c.chaosBurst(c.focus)...)
 		c.server.Advance(time.Duration(c.IntN(500)) * time.Microsecond)
 		time.Sleep(time.Duration(c.IntN(500)) * time.Microsecond)
 	}
 	if c.chance(70) {
-		send([]string{"QUIT"})
+		sendAll(conn, []string{"QUIT"})
 		return <-ended
 	}
 	if c.chance(50) {

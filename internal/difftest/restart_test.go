@@ -110,7 +110,7 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 			case "stream":
 				value = withoutSeenTimes(c.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
 			case "zset":
-				value = c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").String()
+				value = membersInOrder(c, key)
 			}
 			all[fmt.Sprintf("%q in database %d", key, db)] = c.Do("PEXPIRETIME", key).String() + " " + value
 		}
@@ -126,6 +126,18 @@ func fieldsInOrder(c *redistest.Conn, key string) string {
 		query = append(query, pair[0].Text)
 	}
 	return pairs.String() + c.Do(query...).String()
+}
+
+// membersInOrder describes a sorted set, but for the sign of a zero score. As in
+// Redis, only the form of a large set keeps that.
+func membersInOrder(c *redistest.Conn, key string) string {
+	all := c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").Strings()
+	for pair := range slices.Chunk(all, 2) {
+		if pair[1] == "-0" {
+			pair[1] = "0"
+		}
+	}
+	return fmt.Sprintf("%q", all)
 }
 
 // withoutSeenTimes leaves out when each consumer last asked for entries. A read
