@@ -36,7 +36,7 @@ func (e *exporter) eachNode(it *snapshot.Item, o *rdb.Outline, visit func(id str
 			e.encoded, err = e.w.AppendPart(e.encoded[:0], o, &c)
 		}
 		if err != nil {
-			return &snapshot.Error{Offset: it.Place.Offset, Err: err}
+			return &snapshot.Error{Offset: it.Offset, Err: err}
 		}
 		if c.Kind == stream.NodePart {
 			if err := visit(stream.IDFrom(c.Name), e.encoded); err != nil {

@@ -125,7 +125,7 @@ func (r *restorer) addAll(items []snapshot.Item) error {
 			it := &batch[i]
 			if err := r.add(it, positions[i]); err != nil {
 				err = fmt.Errorf("%w: key %.100q: %w", snapshot.ErrMalformed, it.Key, err)
-				return &snapshot.Error{Offset: it.Place.Offset, Err: err}
+				return &snapshot.Error{Offset: it.Offset, Err: err}
 			}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"slices"
 
@@ -132,12 +131,8 @@ func (d *Decoder) readBlock() (kind byte, err error) {
 func (d *Decoder) read(b []byte, blockStart int64) error {
 	n, err := io.ReadFull(d.r, b)
 	d.offset += int64(n)
-	return truncatedAt(blockStart, err)
-}
-
-func truncatedAt(offset int64, err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &Error{offset, ErrTruncated}
+		return &Error{blockStart, ErrTruncated}
 	}
 	return err
 }
@@ -148,13 +143,12 @@ func (d *Decoder) parseItems(payloadOffset int64) ([]Item, error) {
 		d.items = append(d.items, Item{})
 		it, start := &d.items[len(d.items)-1], p.at
 		p.item(it)
-		it.Place.Offset, it.Place.size = payloadOffset+int64(start), p.at-start
+		it.Offset = payloadOffset + int64(start)
 		var err error
 		switch {
 		case p.faulty:
-			err = malformed(it.Place.Offset, "bad item")
+			err = malformed(it.Offset, "bad item")
 		case it.Shape == Piece:
-			it.Place.checksum = crc32.Checksum(p.payload[start:p.at], castagnoli)
 			err = d.admitPiece(it)
 		default:
 			err = d.admitKey(it)
@@ -168,18 +162,18 @@ func (d *Decoder) parseItems(payloadOffset int64) ([]Item, error) {
 
 func (d *Decoder) admitKey(it *Item) error {
 	if it.DB >= len(d.awaited) || d.awaited[it.DB] == 0 {
-		return malformed(it.Place.Offset, "more keys than the header counts")
+		return malformed(it.Offset, "more keys than the header counts")
 	}
 	d.awaited[it.DB]--
 	if it.Last = it.Shape == Whole; it.Last {
 		return nil
 	}
 	if it.Count == 0 || d.open[it.ID] != nil {
-		return malformed(it.Place.Offset, "bad head of a large value")
+		return malformed(it.Offset, "bad head of a large value")
 	}
 	it.Key = bytes.Clone(it.Key)
 	d.open[it.ID] = &openValue{head: it.Head, to: it.Count}
-	return d.promise(it.Count, it.Place.Offset)
+	return d.promise(it.Count, it.Offset)
 }
 
 func (d *Decoder) admitPiece(it *Item) error {
@@ -187,13 +181,13 @@ func (d *Decoder) admitPiece(it *Item) error {
 	ordered := it.Type == object.String || it.Type == object.List
 	switch {
 	case v == nil || v.head.Type != it.Type || n > v.to-v.from:
-		return malformed(it.Place.Offset, "a piece fits no value")
+		return malformed(it.Offset, "a piece fits no value")
 	case !ordered || it.Index == v.from:
 		v.from += n
 	case it.Index == v.to-n:
 		v.to -= n
 	default:
-		return malformed(it.Place.Offset, "a piece is out of order")
+		return malformed(it.Offset, "a piece is out of order")
 	}
 	if it.Head, it.Last = v.head, v.from == v.to; it.Last {
 		delete(d.open, it.ID)
@@ -207,29 +201,4 @@ func (d *Decoder) promise(count int, offset int64) error {
 	}
 	d.promised += int64(count)
 	return nil
-}
-
-// A PieceReader returns to pieces that a Decoder has passed, for a reader that
-// needs a large value all together but cannot hold it in memory.
-type PieceReader struct {
-	r      io.ReaderAt
-	parser parser
-}
-
-// NewPieceReader returns a reader for the snapshot that starts at offset 0 of r.
-func NewPieceReader(r io.ReaderAt) *PieceReader { return &PieceReader{r: r} }
-
-// Read returns the contents of the piece at a place. They are valid until the next call.
-func (r *PieceReader) Read(at Place) (Contents, error) {
-	b := slices.Grow(r.parser.payload[:0], at.size)[:at.size]
-	if n, err := r.r.ReadAt(b, at.Offset); n < len(b) {
-		return Contents{}, truncatedAt(at.Offset, err)
-	}
-	if crc32.Checksum(b, castagnoli) != at.checksum {
-		return Contents{}, &Error{at.Offset, ErrChecksum}
-	}
-	var it Item
-	r.parser.reset(b)
-	r.parser.item(&it)
-	return it.Contents, nil
 }

@@ -98,15 +98,8 @@ type Item struct {
 	Last bool
 	// ID ties a large value's pieces to its opening. No two incomplete values share one.
 	ID uint64
-	// Place is where the item lies.
-	Place Place
-}
-
-// A Place locates an item in a snapshot, so that [PieceReader] can return to it.
-type Place struct {
-	Offset   int64
-	size     int
-	checksum uint32 // Only of a piece.
+	// Offset is where the item lies in the file.
+	Offset int64
 }
 
 // The causes of an [Error].

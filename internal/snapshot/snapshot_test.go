@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"reflect"
 	"slices"
@@ -83,27 +82,17 @@ func sampleFile(t testing.TB) []byte {
 	return encode(t, sampleHeader, encodeItems(sampleBlocks[0]), encodeItems(sampleBlocks[1]))
 }
 
-// decode reads a whole file, and checks that each piece can be read again.
 func decode(t *testing.T, file []byte, visit func([]Item)) (Header, error) {
 	d, err := NewDecoder(bytes.NewReader(file), int64(len(file)))
 	if err != nil {
 		return Header{}, err
 	}
-	pieces := NewPieceReader(bytes.NewReader(file))
 	for {
 		items, err := d.Next()
 		if errors.Is(err, io.EOF) {
 			return d.Header(), nil
 		} else if err != nil {
 			return Header{}, err
-		}
-		for _, it := range items {
-			if it.Shape != Piece {
-				continue
-			}
-			if again, err := pieces.Read(it.Place); err != nil || fmt.Sprint(again) != fmt.Sprint(it.Contents) {
-				t.Fatalf("read %v again as %v, %v", it.Contents, again, err)
-			}
 		}
 		visit(items)
 	}
@@ -115,7 +104,7 @@ func TestRoundTrip(t *testing.T) {
 	want := sampleBlocks
 	h, err := decode(t, sampleFile(t), func(items []Item) {
 		for i := range items {
-			items[i].Place = Place{}
+			items[i].Offset = 0
 		}
 		if !reflect.DeepEqual(items, want[0]) {
 			t.Errorf("got  %+v\nwant %+v", items, want[0])
