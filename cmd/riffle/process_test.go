@@ -79,10 +79,8 @@ func (c *child) output() string {
 // await waits for the child to print text.
 func (c *child) await(text string) {
 	c.t.Helper()
-	for start := time.Now(); !strings.Contains(c.output(), text); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			c.t.Fatalf("riffle never printed %q, only:\n%s", text, c.output())
-		}
+	if !redistest.Await(func() bool { return strings.Contains(c.output(), text) }) {
+		c.t.Fatalf("riffle never printed %q, only:\n%s", text, c.output())
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -42,10 +41,8 @@ func (c client) expect(command, want string) {
 
 func (c client) await(command, want string) {
 	c.t.Helper()
-	for start := time.Now(); !strings.Contains(flatten(c.Do(strings.Fields(command)...)), want); time.Sleep(time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			c.t.Fatalf("%s never gave %s", command, want)
-		}
+	if !redistest.Await(func() bool { return strings.Contains(flatten(c.Do(strings.Fields(command)...)), want) }) {
+		c.t.Fatalf("%s never gave %s", command, want)
 	}
 }
 
@@ -63,13 +60,8 @@ func flatten(r redistest.Reply) string {
 	return "[" + strings.Join(items, " ") + "]"
 }
 
-func onBoth(t *testing.T, test func(t *testing.T, addr string)) {
-	t.Run("riffle", func(t *testing.T) { test(t, servertest.Start(t).Addr) })
-	t.Run("redis", func(t *testing.T) { test(t, redistest.StartRedis(t)) })
-}
-
 func TestDenialsInEveryContext(t *testing.T) {
-	onBoth(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		admin := connect(t, addr, "ACL SETUSER ann on >pw ~a* &a +@all -incr")
 		ann := connect(t, addr, "AUTH ann pw")
 		ann.expect("INCR a", "NOPERM User ann has no permissions to run the 'incr' command")
@@ -99,7 +91,7 @@ func TestDenialsInEveryContext(t *testing.T) {
 }
 
 func TestChangesReachOpenConnections(t *testing.T) {
-	onBoth(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		admin := connect(t, addr, "ACL SETUSER ann on nopass ~* &a &b* +@all")
 		blocked, kept := connect(t, addr, "AUTH ann x"), connect(t, addr, "AUTH ann x", "SUBSCRIBE a")
 		lost := connect(t, addr, "AUTH ann x", "PSUBSCRIBE b*")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,20 +14,7 @@ import (
 	"github.com/riffledb/riffle/internal/servertest"
 )
 
-func orderIndexBytes(c *redistest.Conn) int {
-	found := regexp.MustCompile(`used_memory_order_indexes:(-?\d+)`).FindStringSubmatch(c.Do("INFO", "memory").Text)
-	size, _ := strconv.Atoi(found[1])
-	return size
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > 30*time.Second {
-			t.Fatalf("still waiting until %s", what)
-		}
-	}
-}
+func orderIndexBytes(c *redistest.Conn) int { return c.InfoInt("used_memory_order_indexes") }
 
 // fillOrders gives a hash the fields order:0 to order:n-1, and returns its model.
 func fillOrders(c *redistest.Conn, key string, n int) modelCollection {
@@ -74,7 +60,7 @@ func TestAKeyMayGoWhileItsIndexIsBuilt(t *testing.T) {
 	for _, removal := range [][]string{{"DEL", "h"}, {"SET", "h", "text"}, {"FLUSHALL"}, {"RENAME", "h", "other"}} {
 		fillOrders(writer, "h", 20_000)
 		reader.Send("HPAGE", "h", "LIMIT", "1", "REV")
-		eventually(t, "the build has begun", func() bool { return orderIndexBytes(writer) > 0 })
+		redistest.Eventually(t, "the build to begin", func() bool { return orderIndexBytes(writer) > 0 })
 		writer.Do(removal...)
 		got := reader.Receive()
 		if !strings.HasPrefix(got.Text, "WRONGTYPE") && got.Items[1].Text != "0" && got.Items[2].Items[0].Text != "order:19999" {
@@ -86,7 +72,7 @@ func TestAKeyMayGoWhileItsIndexIsBuilt(t *testing.T) {
 			}
 		}
 		writer.Do("FLUSHALL")
-		eventually(t, "the index is freed", func() bool { return orderIndexBytes(writer) == 0 })
+		redistest.Eventually(t, "the index to be freed", func() bool { return orderIndexBytes(writer) == 0 })
 	}
 }
 
@@ -115,9 +101,9 @@ func TestOnlyIndexesInUseTakeMemory(t *testing.T) {
 	server.Advance(20 * time.Minute)
 	c.Do("HPAGE", "moved", "LIMIT", "5")
 	server.Advance(15 * time.Minute)
-	eventually(t, "only the ADDED index is left", func() bool { return orderIndexBytes(c) == added })
+	redistest.Eventually(t, "all but the ADDED index to go", func() bool { return orderIndexBytes(c) == added })
 	server.Advance(time.Hour)
-	eventually(t, "no index is left", func() bool { return orderIndexBytes(c) == 0 })
+	redistest.Eventually(t, "the last index to go", func() bool { return orderIndexBytes(c) == 0 })
 	if got := c.Do("HPAGE", "moved", "LIMIT", "1", "REV"); got.Items[2].Items[0].Text != "order:9999" {
 		t.Errorf("after the index was dropped: %s", got)
 	}

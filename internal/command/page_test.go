@@ -201,7 +201,7 @@ func (r *pagingRun) renumber() {
 func (r *pagingRun) restart() {
 	r.server.Restart()
 	r.conn = redistest.Dial(r.T, r.server.Addr)
-	eventually(r.T, "the server has loaded", func() bool { return !r.conn.Do("EXISTS", "k").IsError() })
+	redistest.Eventually(r.T, "the server to load", func() bool { return !r.conn.Do("EXISTS", "k").IsError() })
 }
 
 func (r *pagingRun) newWalk() *modelWalk {

@@ -10,11 +10,6 @@ import (
 	"github.com/riffledb/riffle/internal/servertest"
 )
 
-func onRiffleAndRedis(t *testing.T, test func(t *testing.T, addr string)) {
-	t.Run("riffle", func(t *testing.T) { test(t, servertest.Start(t).Addr) })
-	t.Run("redis", func(t *testing.T) { test(t, redistest.StartRedis(t)) })
-}
-
 func expectInfo(t *testing.T, c *redistest.Conn, lines ...string) {
 	t.Helper()
 	info := c.Do("INFO").Text
@@ -26,7 +21,7 @@ func expectInfo(t *testing.T, c *redistest.Conn, lines ...string) {
 }
 
 func TestAMoveCountsAsOneChange(t *testing.T) {
-	onRiffleAndRedis(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		c := redistest.Dial(t, addr)
 		for i, line := range []string{
 			"RPUSH todo a", "RPUSH todo b", "LMOVE todo todo LEFT RIGHT", "LMOVE todo doing LEFT LEFT",
@@ -39,7 +34,7 @@ func TestAMoveCountsAsOneChange(t *testing.T) {
 }
 
 func TestAnErrorThatAScriptPassesOnCountsOnce(t *testing.T) {
-	onRiffleAndRedis(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		c := redistest.Dial(t, addr)
 		c.Do("SET", "word", "x")
 		c.Do("EVAL", "return redis.pcall('LLEN', 'word')", "0")
@@ -49,7 +44,7 @@ func TestAnErrorThatAScriptPassesOnCountsOnce(t *testing.T) {
 }
 
 func TestInfoCountsScriptsAndFunctions(t *testing.T) {
-	onRiffleAndRedis(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		c := redistest.Dial(t, addr)
 		for i := range 510 {
 			c.Do("EVAL", fmt.Sprint("return ", i), "0")
@@ -63,7 +58,7 @@ func TestInfoCountsScriptsAndFunctions(t *testing.T) {
 }
 
 func TestABlockedCommandCountsWhenItEnds(t *testing.T) {
-	onRiffleAndRedis(t, func(t *testing.T, addr string) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
 		waiter, other := redistest.Dial(t, addr), redistest.Dial(t, addr)
 		id := waiter.Do("CLIENT", "ID").Text
 		waiter.Send("BLPOP", "jobs", "0")

@@ -61,7 +61,7 @@ func testChaos(t *testing.T, seed uint64) {
 	stir(t, s, g) // Memory that a restart has just given back would show no leak.
 	c := redistest.Dial(t, s.Addr)
 	c.Do("FLUSHALL", "SYNC")
-	await(t, "FLUSHALL to give back the memory", func() bool { return infoField(c, "used_memory_dataset") == "0" })
+	await(t, "FLUSHALL to give back the memory", func() bool { return c.Info("used_memory_dataset") == "0" })
 }
 
 // stir runs one round of clients, and returns when the server has seen the last of them.
@@ -86,14 +86,14 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 		unblockAll(keeper)
 		select {
 		case <-done:
-			return infoField(keeper, "connected_clients") == "1"
+			return keeper.Info("connected_clients") == "1"
 		default:
 			return false
 		}
 	})
 	keeper.Do("CONFIG", "SET", "maxmemory", "0")
 	for _, field := range []string{"blocked_clients", "total_blocking_keys", "total_watched_keys", "pubsub_channels", "pubsub_patterns", "tracking_clients"} {
-		if n := infoField(keeper, field); n != "0" {
+		if n := keeper.Info(field); n != "0" {
 			t.Errorf("with every client gone, %s is %q", field, n)
 		}
 	}
@@ -125,12 +125,6 @@ func unblockAll(c *redistest.Conn) {
 	for _, match := range blockedClient.FindAllStringSubmatch(c.Do("CLIENT", "LIST").Text, -1) {
 		c.Do("CLIENT", "UNBLOCK", match[1])
 	}
-}
-
-func infoField(c *redistest.Conn, name string) string {
-	_, rest, _ := strings.Cut(c.Do("INFO").Text, "\n"+name+":")
-	value, _, _ := strings.Cut(rest, "\r")
-	return value
 }
 
 func await(t *testing.T, what string, done func() bool) {

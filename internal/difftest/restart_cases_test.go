@@ -85,7 +85,7 @@ func TestServedWaitsAreReplayed(t *testing.T) {
 
 func expectServed(t *testing.T, waiter, other *redistest.Conn, wait, want string, wake func()) {
 	waiter.Send(strings.Fields(wait)...)
-	await(t, "the client to block", func() bool { return infoField(other, "blocked_clients") == "1" })
+	await(t, "the client to block", func() bool { return other.Info("blocked_clients") == "1" })
 	wake()
 	if got := waiter.Receive().String(); got != want {
 		t.Errorf("got %s, want %s", got, want)

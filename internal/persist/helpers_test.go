@@ -114,10 +114,8 @@ func (m *machine) do(line string) redistest.Reply { return m.conn.Do(strings.Fie
 
 func (m *machine) eventually(what string, holds func() bool) {
 	m.t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			m.t.Fatalf("waited in vain for %s\n%s", what, m.log.String())
-		}
+	if !redistest.Await(holds) {
+		m.t.Fatalf("waited in vain for %s\n%s", what, m.log.String())
 	}
 }
 

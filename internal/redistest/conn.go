@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,24 @@ func (c *Conn) Do(args ...string) Reply {
 	c.t.Helper()
 	c.Send(args...)
 	return c.Receive()
+}
+
+// Info returns a field of INFO, or "" if there is none of that name.
+func (c *Conn) Info(name string) string {
+	c.t.Helper()
+	_, rest, _ := strings.Cut(c.Do("INFO").Text, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
+}
+
+// InfoInt is like [Conn.Info], for a field that must be an integer.
+func (c *Conn) InfoInt(name string) int {
+	c.t.Helper()
+	n, err := strconv.Atoi(c.Info(name))
+	if err != nil {
+		c.t.Fatalf("INFO's %s: %v", name, err)
+	}
+	return n
 }
 
 // Send sends a command without waiting for its reply.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -38,6 +39,13 @@ func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 func StartWithFile(t testing.TB, path string) *Server {
 	t.Helper()
 	return launch(t, 2, []string{path, "--dir", t.TempDir()})
+}
+
+// OnRiffleAndRedis runs a test against a fresh server of each kind, which shows
+// that what it expects is what Redis does.
+func OnRiffleAndRedis(t *testing.T, test func(t *testing.T, addr string)) {
+	t.Run("riffle", func(t *testing.T) { test(t, Start(t).Addr) })
+	t.Run("redis", func(t *testing.T) { test(t, redistest.StartRedis(t)) })
 }
 
 func launch(t testing.TB, loops int, args []string) *Server {
