@@ -70,7 +70,7 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 	defer keeper.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()
-	focus := pick(g, families...)
+	focus := pick(g, pick(g, families...), pick(g, families...), waits)
 	for range chaosClients {
 		c := newChaosClient(g, s, pick(g, focus, pick(g, families...)))
 		clients.Go(func() {
@@ -82,8 +82,12 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 	done := make(chan struct{})
 	go func() { clients.Wait(); close(done) }()
 	await(t, "the clients to finish", func() bool {
-		s.Advance(time.Millisecond)
-		unblockAll(keeper)
+		if s.Advance(time.Millisecond); g.chance(2) {
+			s.Advance(40 * time.Minute) // After which unused indexes are dropped.
+		}
+		if g.chance(20) {
+			unblockAll(keeper)
+		}
 		select {
 		case <-done:
 			return keeper.Info("connected_clients") == "1"

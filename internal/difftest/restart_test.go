@@ -96,31 +96,51 @@ func contents(t *testing.T, s *servertest.Server) map[string]string {
 		scan := []string{"SCAN", "0", "COUNT", "1000"}
 		keys := walk(c, scan, c.Do(scan...)).Strings()
 		all[fmt.Sprintf("the order of database %d", db)] = fmt.Sprintf("%q", keys)
-		for _, key := range keys {
-			var value string
-			switch c.Do("TYPE", key).Text {
-			case "string":
-				value = c.Do("GET", key).String()
-			case "list":
-				value = c.Do("LRANGE", key, "0", "-1").String()
-			case "hash":
-				value = fieldsInOrder(c, key)
-			case "set":
-				value = fmt.Sprintf("%q", sortedGroups(c.Do("SMEMBERS", key).Items, 1))
-			case "stream":
-				value = withoutSeenTimes(c.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
-			case "zset":
-				value = membersInOrder(c, key)
+		all[fmt.Sprintf("the index of database %d", db)] = c.Do("KEYPAGE", "", "LIMIT", everything).String()
+		for some := range slices.Chunk(keys, 100) {
+			for i, value := range describeKeys(c, some) {
+				all[fmt.Sprintf("%q in database %d", some[i], db)] = value
 			}
-			all[fmt.Sprintf("%q in database %d", key, db)] = c.Do("PEXPIRETIME", key).String() + " " + value
 		}
 	}
 	return all
 }
 
+// everything is a LIMIT that no test reaches.
+const everything = "1000000"
+
+// describeKeys does not depend on encodings, which a restart may change. It reads
+// the paging orders too, which a restart builds afresh.
+func describeKeys(c *redistest.Conn, keys []string) []string {
+	var requests strings.Builder
+	for _, key := range keys {
+		requests.WriteString(redistest.Encode("TYPE", key) + redistest.Encode("PEXPIRETIME", key) + redistest.Encode("MGET", key))
+	}
+	c.SendRaw(requests.String())
+	kinds, values := make([]string, len(keys)), make([]string, len(keys))
+	for i := range keys {
+		kinds[i], values[i] = c.Receive().Text, c.Receive().String()+c.Receive().String()
+	}
+	for i, key := range keys {
+		switch kinds[i] {
+		case "list":
+			values[i] += c.Do("LRANGE", key, "0", "-1").String()
+		case "hash":
+			values[i] += fieldsInOrder(c, key) + c.Do("HPAGE", key, "LIMIT", everything, "BY", "FIELD").String()
+		case "set":
+			values[i] += fmt.Sprintf("%q", sortedGroups(c.Do("SMEMBERS", key).Items, 1)) + c.Do("SPAGE", key, "LIMIT", everything).String()
+		case "stream":
+			values[i] += withoutSeenTimes(c.Do("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
+		case "zset":
+			values[i] += membersInOrder(c, key)
+		}
+	}
+	return values
+}
+
 // fieldsInOrder describes a hash in the order in which its fields were added, with their deadlines.
 func fieldsInOrder(c *redistest.Conn, key string) string {
-	pairs := c.Do("HPAGE", key, "LIMIT", "1000000").Items[2]
+	pairs := c.Do("HPAGE", key, "LIMIT", everything).Items[2]
 	query := []string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(pairs.Items) / 2)}
 	for pair := range slices.Chunk(pairs.Items, 2) {
 		query = append(query, pair[0].Text)
