@@ -154,6 +154,8 @@ func (pp *pagePool) grow(length int) {
 	}
 	if from >= smallStart {
 		preferHugePages(data)
+	} else {
+		data[0] = 0 // A lookup that misses prefetches Ref zero, which is slow without a page.
 	}
 	pp.mapped.Store(uint64(to))
 	first := max(pageOf(Ref(from)), 1)

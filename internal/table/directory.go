@@ -129,7 +129,9 @@ func (t *Table) merge(a *arena.Arena, h Hasher, pos Position) bool {
 	width := end - first
 	first &^= width
 	low, high := *t.segmentAt(first), *t.segmentAt(first + width)
-	if low.depth != high.depth || low.count+high.count > mergeAt {
+	// If one has nearly all the entries, they would crowd one half of the whole.
+	uneven := max(low.count, high.count) > 2*min(low.count, high.count)+probeWidth
+	if low.depth != high.depth || low.count+high.count > mergeAt || uneven {
 		return false
 	}
 	room := a.Alloc(mergeAt * slotSize)

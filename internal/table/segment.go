@@ -121,6 +121,20 @@ func (seg *segment) slots() []slot {
 func (seg *segment) full() bool   { return seg.count >= seg.homes-seg.homes/8 }
 func (seg *segment) sparse() bool { return seg.count < seg.homes/4 }
 
+// lopsided reports whether the entries crowd the end of the segment, as they do
+// while it is being emptied in scan order. No smaller segment would hold them.
+func (seg *segment) lopsided() bool {
+	const window = 48
+	if seg.homes < 2*window {
+		return false
+	}
+	used := 0
+	for _, s := range seg.slots()[seg.homes-window : seg.homes] {
+		used += int(below(s, vacant))
+	}
+	return used > window/3
+}
+
 func (seg *segment) fragmentOf(pos Position) fragment { return fragmentAt(seg.depth, pos) }
 
 func fragmentAt(depth uint8, pos Position) fragment {

@@ -71,7 +71,7 @@ func (t *Table) Remove(a *arena.Arena, h Hasher, pos Position, e entry.Entry) {
 	seg.remove(pos, e)
 	if t.count--; t.count == 0 {
 		t.Free(a)
-	} else if seg.sparse() {
+	} else if seg.sparse() && !seg.lopsided() {
 		t.tighten(a, h, pos)
 	}
 }

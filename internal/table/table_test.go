@@ -257,6 +257,28 @@ func TestFillingInScanOrderLeavesNoLongRuns(t *testing.T) {
 	}
 }
 
+func TestEmptyingInScanOrderRebuildsLittle(t *testing.T) {
+	const size = 100_000
+	for _, keepEvery := range []int{10, 1000} {
+		f := newFixture(t, 1)
+		each(0, size, f.put)
+		rebuilt := 0
+		for _, id := range f.sorted() {
+			if id%keepEvery == 0 {
+				continue
+			}
+			before := f.owner(f.position(id)).block()
+			f.delete(id)
+			if after := f.owner(f.position(id)); after.block() != before {
+				rebuilt += len(after.slots())
+			}
+		}
+		if f.check(); rebuilt > size || f.Overhead() > 48*f.Len() {
+			t.Errorf("%d slots were rebuilt, and %d entries have %d bytes of table", rebuilt, f.Len(), f.Overhead())
+		}
+	}
+}
+
 func BenchmarkInsert(b *testing.B) {
 	const size = 1 << 20
 	a := arenatest.New(b)
