@@ -42,15 +42,20 @@ var _ = register(family{
 var sortRule = rule{
 	// Without ALPHA the sort may fail after the unpacking, and nothing follows an error.
 	avoid: func(args []string) bool {
-		return openOrder(args) || slices.Contains(args, "sort:zset") && !hasWord(args, "ALPHA")
+		return openOrder(args) || maySortZSet(args) && !hasWord(args, "ALPHA")
 	},
 	neverQueued: true,
 	then: func(args []string) []string {
-		if slices.Contains(args, "sort:zset") {
-			return []string{"DEL", "sort:zset"}
+		if maySortZSet(args) {
+			return []string{"DEL", args[1]}
 		}
 		return []string{"PING"}
 	},
+}
+
+// maySortZSet allows for the mistakes that give a sorted set any name.
+func maySortZSet(args []string) bool {
+	return len(args) > 1 && !slices.Contains([]string{"sort:list", "sort:set", "w1"}, args[1])
 }
 
 // openOrder reports whether Redis leaves the order of a SORT to its hash tables or its sorting routine.
