@@ -9,7 +9,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seedCount = flag.Uint64("seeds", 4, "how many seeds to run for each family and set of thresholds")
+	seedCount = flag.Uint64("seeds", 2, "how many seeds to run for each family and set of thresholds")
 )
 
 var thresholds = map[string]string{

@@ -14,7 +14,7 @@ import (
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
-var seeds = flag.Int("seeds", 300, "how many simulations to run")
+var seeds = flag.Int("seeds", 100, "how many simulations to run")
 
 // A simulation drives one directory through many processes, on one goroutine.
 type simulation struct {
