@@ -31,6 +31,7 @@ var chaosWords = vocabulary{
 	"small":  oneOf("1", "3", "8", "128"),
 	"unread": oneOf(">"), "latest": oneOf("$"), "auto": oneOf("*"),
 	"name":    func(g *generator) string { return "[" + g.member() },
+	"rule":    oneOf("allkeys", "resetkeys", "~s*", "%R~*", "allchannels", "resetchannels", "-@blocking"),
 	"classes": oneOf("", "KEA", "KEAnmoc", "Ex"),
 	"policy":  oneOf("allkeys-lru", "allkeys-lfu", "allkeys-random", "volatile-ttl", "noeviction"),
 	"budget":  oneOf("0", "0", "0", "500kb", "1mb", "2mb"),
@@ -115,6 +116,7 @@ var listeners = &family{name: "listeners", words: chaosWords, templates: []strin
 	"CLIENT TRACKING OFF",
 	"CLIENT REPLY ON|OFF|SKIP",
 	"MONITOR",
+	"AUTH GUEST value",
 }}
 
 var chores = &family{name: "chores", words: chaosWords, templates: []string{
@@ -126,6 +128,14 @@ var chores = &family{name: "chores", words: chaosWords, templates: []string{
 	"CONFIG SET MAXMEMORY budget MAXMEMORY-POLICY policy",
 	"CONFIG SET TRACKING-TABLE-MAX-KEYS small",
 	"CLIENT PAUSE 1 WRITE|ALL",
+	"CONFIG SET APPENDONLY YES|NO",
+	"CONFIG SET MAXMEMORY-CLIENTS budget",
+	"ACL SETUSER GUEST ON NOPASS ALLCOMMANDS rule rule",
+	"ACL DELUSER GUEST",
+	"CLIENT KILL TYPE PUBSUB",
+	"WAITAOF 1 0 1",
+	"SAVE",
+	"MEMORY PURGE",
 	"CLIENT LIST",
 	"INFO EVERYTHING",
 	"MEMORY STATS",
@@ -138,9 +148,9 @@ func (g *generator) chaosCall(focus *family) []string {
 		return g.soundCall(largeValues)
 	case n < 3:
 		return g.soundCall(listeners)
-	case n < 5:
+	case n < 6:
 		return g.soundCall(chores)
-	case n < 8:
+	case n < 9:
 		return g.call(waits)
 	case n < 20:
 		return g.soundCall(ownCommands)

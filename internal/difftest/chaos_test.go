@@ -68,6 +68,7 @@ func testChaos(t *testing.T, seed uint64) {
 func stir(t *testing.T, s *servertest.Server, g *generator) {
 	keeper := redistest.Dial(t, s.Addr)
 	defer keeper.Close()
+	runLines(t, keeper, "CLIENT NO-EVICT ON; CONFIG SET busy-reply-threshold "+pick(g, "1", "5000", "5000"))
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	focus := pick(g, pick(g, families...), pick(g, families...), waits)
@@ -95,7 +96,7 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 			return false
 		}
 	})
-	keeper.Do("CONFIG", "SET", "maxmemory", "0")
+	runLines(t, keeper, "CONFIG SET maxmemory 0 maxmemory-clients 0 appendonly yes")
 	for _, field := range []string{"blocked_clients", "total_blocking_keys", "total_watched_keys", "pubsub_channels", "pubsub_patterns", "tracking_clients"} {
 		if n := keeper.Info(field); n != "0" {
 			t.Errorf("with every client gone, %s is %q", field, n)
@@ -175,8 +176,8 @@ func (c chaosClient) connect() (net.Conn, error) {
 	}
 	_ = conn.SetDeadline(time.Now().Add(2 * hung))
 	sendAll(conn, []string{"HELLO", pick(c.generator, "2", "3", "3")})
-	_, err = redistest.ReadReply(bufio.NewReader(conn))
-	return conn, err
+	_, _ = redistest.ReadReply(bufio.NewReader(conn)) // It may have been evicted already.
+	return conn, nil
 }
 
 func sendAll(conn net.Conn, batch ...[]string) {
