@@ -2,6 +2,8 @@ package keyspace
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -65,13 +67,16 @@ type captureSizes struct {
 
 var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 16, holdElements: 1024, backlog: 8 << 20}
 
+// ErrNotBegun means that a snapshot met a holder of the turn who had declared itself busy.
+var ErrNotBegun = errors.New("the snapshot could not begin")
+
 // Snapshot writes every database to w as it is at one instant, while other
 // transactions go on. Keys that have expired but are yet to be deleted are
 // included. One snapshot runs at a time, and a second waits for the first.
 //
 // atInstant is called at that instant, with the turn and every shard held, to
-// fill in the header's Record and Preamble. It must be quick. Snapshot fails
-// before then if the holder of the turn has declared itself busy.
+// fill in the header's Record and Preamble. It must be quick. Snapshot may
+// fail before then with [ErrNotBegun].
 //
 // The caller must hold no lock. Writers wait for w if it falls megabytes behind.
 func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error) error {
@@ -119,7 +124,7 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 		c.savers[shard] = saver{capture: c, shard: shard}
 	}
 	if err := tx.Roam(); err != nil {
-		return h, err
+		return h, fmt.Errorf("%w: %w", ErrNotBegun, err)
 	}
 	defer tx.Unlock()
 	if ks.abandoned() {

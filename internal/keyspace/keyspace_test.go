@@ -134,6 +134,9 @@ func TestWaitersLearnThatTheRoamerIsBusy(t *testing.T) {
 	f.tx.Census(0) // The waiters must hold nothing that the roamer may want.
 	f.tx.DeclareBusy(busy)
 	finished.Wait()
+	if err := f.Snapshot(t.Context(), nil, nil); !errors.Is(err, ErrNotBegun) {
+		t.Errorf("a snapshot ended with %v", err)
+	}
 	if f.tx.Unlock(); f.Busy() != nil {
 		t.Error("still busy after unlocking")
 	}

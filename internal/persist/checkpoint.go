@@ -123,7 +123,7 @@ func (s *Store) track(t *task, what string, work func() error) error {
 	err := work()
 	took := time.Since(started)
 	// A script that will not end says nothing about the disk.
-	blocked := errors.Is(err, s.engine.Keyspace().Busy())
+	blocked := errors.Is(err, keyspace.ErrNotBegun)
 	s.update(func(*status) {
 		if t.started, t.took = (time.Time{}), took; err == nil {
 			t.successes, t.failures = t.successes+1, 0
