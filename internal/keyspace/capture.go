@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/snapshot"
 )
 
@@ -80,7 +81,7 @@ var ErrNotBegun = errors.New("the snapshot could not begin")
 //
 // The caller must hold no lock. Writers wait for w if it falls megabytes behind.
 func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error) error {
-	return ks.snapshot(ctx, w, atInstant, usualSizes, standAside)
+	return ks.snapshot(ctx, w, atInstant, usualSizes, process.StandAside)
 }
 
 func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,

@@ -8,6 +8,7 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/table"
 )
 
@@ -72,7 +73,7 @@ func (tx *Tx) CompactWhile(more func() bool) {
 		c.residue.Store(stranded) // Those slabs have been filled, or emptied.
 	}
 	for more() && tx.compactStep() {
-		standAside()
+		process.StandAside()
 	}
 }
 
@@ -84,7 +85,7 @@ func (tx *Tx) helpCompact(written int64) {
 	for n := int64(0); n <= written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
 		if n >= briefCompaction {
 			tx.yield()
-			standAside()
+			process.StandAside()
 		}
 	}
 }

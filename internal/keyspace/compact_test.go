@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
@@ -98,7 +99,7 @@ func TestCompactionAmongWritersAndSnapshots(t *testing.T) {
 	others.Go(func() {
 		rival := newRandomWriter(ks, 1)
 		defer rival.tx.Trim()
-		for ; !stop.Load(); standAside() {
+		for ; !stop.Load(); process.StandAside() {
 			rival.write()
 			rival.tx.compactStep()
 			rival.tx.Publish()

@@ -1,6 +1,10 @@
 package keyspace
 
-import "time"
+import (
+	"time"
+
+	"github.com/riffledb/riffle/internal/process"
+)
 
 const (
 	// leastRelief is the fewest bytes that a command frees, if it is that far over the limit.
@@ -56,7 +60,7 @@ func (tx *Tx) EvictWhile(more func() bool) bool {
 		}
 		if n%briefEvictions == 0 {
 			tx.yield()
-			standAside()
+			process.StandAside()
 			tx.RefreshBudget()
 			tx.readClock()
 		} else if freeing, _ := tx.ks.Discards(); freeing > 0 {

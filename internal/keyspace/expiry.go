@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/table"
 )
 
@@ -50,7 +51,7 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 			}
 			if s.inWave {
 				s.inWave = false
-				standAside()
+				process.StandAside()
 			}
 		}
 		s.shard, s.db, s.from, s.hashesFrom = (s.shard+1)%shardCount, 0, 0, 0

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // Shards is a set of shards.
@@ -174,7 +176,7 @@ func spin(try func() bool) bool {
 // retry calls try until it succeeds or patience runs out. If others have run
 // out already, it does not make an event loop wait the same time again.
 func retry(try func() bool, waiters *atomic.Int32) bool {
-	for start := time.Now(); !try(); pause() {
+	for start := time.Now(); !try(); process.Pause() {
 		if waiters.Load() > 0 || time.Since(start) > patience {
 			return false
 		}

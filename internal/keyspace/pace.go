@@ -1,8 +1,9 @@
 package keyspace
 
 import (
-	"runtime"
 	"time"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // Long work is done in steps, each of which holds its shards only briefly.
@@ -46,7 +47,7 @@ func (tx *Tx) newPacer() pacer { return pacer{tx, time.Now()} }
 func (p *pacer) step(shards Shards, work func()) error {
 	if time.Since(p.rested) > workBetweenRests {
 		if p.tx.yield(); !p.tx.inline() {
-			standAside()
+			process.StandAside()
 		}
 		p.rested = time.Now()
 	}
@@ -57,15 +58,8 @@ func (p *pacer) step(shards Shards, work func()) error {
 func (tx *Tx) makeWay() error {
 	held := tx.held
 	tx.Unlock()
-	standAside()
+	process.StandAside()
 	err := tx.Lock(held)
 	tx.readClock()
 	return err
-}
-
-// standAside gives up the core. A walker that did not would use up its time
-// slice, and be descheduled while it held a shard.
-func standAside() {
-	runtime.Gosched()
-	pause()
 }

@@ -1,4 +1,5 @@
-// Package process asks the operating system what this process has used.
+// Package process asks the operating system what this process has used, and
+// lets its threads share a core.
 package process
 
 import (
