@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"log"
 	"math"
@@ -27,15 +26,6 @@ var evictionRows = slices.Concat(
 	),
 )
 
-// infoNumber returns a field of INFO.
-func (s *server) infoNumber(name string) (int, error) {
-	info, err := s.do("INFO")
-	_, rest, _ := bytes.Cut(info, []byte("\n"+name+":"))
-	text, _, _ := bytes.Cut(rest, []byte("\r"))
-	n, parseErr := strconv.Atoi(string(text))
-	return n, errors.Join(err, parseErr)
-}
-
 // leastLimit leaves the peers room for their connections in a small run.
 const leastLimit = 8 << 20
 
@@ -48,14 +38,6 @@ func (s *server) limitMemory(limit int, policy string) error {
 func (s *server) limitToPresent(policy string) error {
 	used, err := s.infoNumber("used_memory")
 	return errors.Join(err, s.limitMemory(used, policy))
-}
-
-func (s *server) playOnce(connections int, t tape) error {
-	p, err := s.connect(connections)
-	if err != nil {
-		return err
-	}
-	return new(traffic).play(p, t.once())
 }
 
 // evicting is a workload of SETs of keys that are mostly new, to a full server.

@@ -108,11 +108,7 @@ func makePageable(o *options, s *server) error {
 	}}
 	lookup := func(g *generator, _ int) { g.send("ZSCORE", orderOfKey, g.key(0)).expectAny() }
 	finishResizing := newGenerator(o, make([]int, o.items/2)).record(lookup, 200, false)
-	p, err := s.connect(1)
-	if err != nil {
-		return err
-	}
-	return new(traffic).play(p, append(byTime.loader(o), finishResizing...).once())
+	return s.playOnce(1, append(byTime.loader(o), finishResizing...))
 }
 
 func (orderBook) memory(o *options, s *server) (float64, error) {

@@ -2,12 +2,7 @@
 
 package main
 
-import (
-	"bytes"
-	"fmt"
-	"slices"
-	"strconv"
-)
+import "slices"
 
 var prefixRows = slices.Concat(
 	group("Prefix",
@@ -50,15 +45,6 @@ func indexBytesPerKey(o *options, s *server) (float64, error) {
 	if _, err := s.do("KEYPAGE", "", "LIMIT", "0"); err != nil {
 		return 0, err
 	}
-	info, err := s.do("INFO", "memory")
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := bytes.Cut(info, []byte("used_memory_prefix_index:"))
-	field, _, _ := bytes.Cut(rest, []byte("\r\n"))
-	size, err := strconv.Atoi(string(field))
-	if err != nil {
-		return 0, fmt.Errorf("reading the size of the index from INFO: %w", err)
-	}
-	return float64(size) / float64(o.items), nil
+	size, err := s.infoNumber("used_memory_prefix_index")
+	return float64(size) / float64(o.items), err
 }

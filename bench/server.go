@@ -114,11 +114,15 @@ func (s *server) awaitReady(exited <-chan struct{}) error {
 }
 
 func (s *server) load() error {
-	p, err := s.connect(1) // With more, the items would not arrive in one order.
+	return s.playOnce(1, s.loader) // With more connections, the items would not arrive in one order.
+}
+
+func (s *server) playOnce(connections int, t tape) error {
+	p, err := s.connect(connections)
 	if err != nil {
 		return err
 	}
-	return new(traffic).play(p, s.loader.once())
+	return new(traffic).play(p, t.once())
 }
 
 func (s *server) reload() error {
@@ -152,6 +156,15 @@ func (s *server) do(args ...string) (reply []byte, err error) {
 		}
 	}
 	return s.pool.do(1, args...)
+}
+
+// infoNumber returns a field of INFO.
+func (s *server) infoNumber(name string) (int, error) {
+	info, err := s.do("INFO")
+	_, rest, _ := bytes.Cut(info, []byte("\n"+name+":"))
+	text, _, _ := bytes.Cut(rest, []byte("\r"))
+	n, parseErr := strconv.Atoi(string(text))
+	return n, errors.Join(err, parseErr)
 }
 
 func (s *server) hangUp() {

@@ -3,7 +3,6 @@ package command_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/servertest"
@@ -46,11 +45,7 @@ func TestUndonePushServesNobody(t *testing.T) {
 	addr := servertest.Start(t).Addr
 	waiter, writer := redistest.Dial(t, addr), redistest.Dial(t, addr)
 	waiter.Send("BLPOP", "jobs", "0")
-	for deadline := time.Now().Add(10 * time.Second); !strings.Contains(writer.Do("INFO", "clients").Text, "blocked_clients:1"); {
-		if time.Sleep(time.Millisecond); time.Now().After(deadline) {
-			t.Fatal("the client never blocked")
-		}
-	}
+	redistest.Eventually(t, "the client to block", func() bool { return writer.InfoInt("blocked_clients") == 1 })
 	undoEveryWay(t, writer, "RPUSH", "jobs")
 	if got := waiter.Receive().String(); got != `["jobs", "stands"]` {
 		t.Errorf("popped %s", got)

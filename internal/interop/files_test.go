@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/riffledb/riffle/internal/redistest"
 )
@@ -82,9 +81,7 @@ func TestImportAOF(t *testing.T) {
 			c := start.dial(t, "--dir", dir, "--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--aof-timestamp-enabled", "yes")
 			fill(t, c)
 			must(t, c, "BGREWRITEAOF")
-			for !strings.Contains(c.Do("INFO", "persistence").Text, "aof_rewrite_in_progress:0") {
-				time.Sleep(10 * time.Millisecond)
-			}
+			redistest.Eventually(t, "the rewrite to end", func() bool { return c.InfoInt("aof_rewrite_in_progress") == 0 })
 			run(t, c, "", "SELECT 1")
 			addSamples(t, c)
 			run(t, c, "k", "MULTI;INCR $;SELECT 2;SETEX $ 9999 v;EXEC;SADD s a b c;SPOP s;INCRBYFLOAT f 0.1;SET gone v;PEXPIRE gone -1;SWAPDB 2 4")

@@ -19,11 +19,7 @@ func startRunaway(t *testing.T, loops int, commands ...[]string) (runaway, other
 		runaway.Do(setup...)
 	}
 	runaway.Send(commands[len(commands)-1]...)
-	for deadline := time.Now().Add(10 * time.Second); !other.Do("PING").IsError(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the server never became busy")
-		}
-	}
+	redistest.Eventually(t, "the server to be busy", func() bool { return other.Do("PING").IsError() })
 	return runaway, other
 }
 
