@@ -209,3 +209,10 @@ var (
 		matches(`^([^{]|\{\{|\{(title|listen-addr|server-mode|config-file|port|tls-port|unixsocket)\})+$`),
 		"template format is invalid or contains unknown variables")
 )
+
+// An Audience is the clients that may do something: "yes" is all, "local" those
+// on the loopback interface or a Unix socket, and "no" none.
+type Audience string
+
+// Includes reports whether a client, local or not, is among them.
+func (a Audience) Includes(local bool) bool { return a == "yes" || a == "local" && local }

@@ -185,3 +185,10 @@ func suggest(misspelt string) string {
 	}
 	return best
 }
+
+// IsSecret reports whether the value of the named setting must not be shown to
+// other clients, or logged.
+func IsSecret(name string) bool {
+	s := lookup(name)
+	return s != nil && s.is(secret)
+}

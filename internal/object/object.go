@@ -263,3 +263,24 @@ func (o *Object) relink(old Record) {
 		o.Arena.Free(arena.Ref(old.Entry))
 	}
 }
+
+// Patch returns the bytes from..to of a string, for writing. If the string is
+// shorter than that, it is first extended with zeros.
+func (o *Object) Patch(from, to int) []byte {
+	size := len(o.value)
+	if o.Guard != nil && from < size {
+		o.Guard.BeforeRange(from, min(to, size))
+	}
+	o.form = Patched
+	value := o.Resize(max(size, to))
+	clear(value[size:])
+	return value[from:to]
+}
+
+// Relocate moves a record out of a condemned slab. That is no change to the key.
+func (o *Object) Relocate() {
+	old := o.record
+	o.record = RecordAt(entry.Entry(o.Arena.Refuge(arena.Ref(old.Entry))))
+	o.value = o.record.Value()
+	o.relink(old)
+}

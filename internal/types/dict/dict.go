@@ -219,3 +219,13 @@ func Unshare(env *object.Env, value []byte) {
 
 // Count returns the number of entries of a value in the Linked form.
 func Count(value []byte) int { return tableOf(value).Len() }
+
+// Annex returns the bytes that the owner has appended to a value in the Linked
+// form. The dict leaves them alone.
+func Annex(value []byte) []byte { return value[arena.SizeOf[linked]():] }
+
+// Anticipate adds to env.Batch the search for name in r, a dict in the Linked
+// form. Like the batch, it needs no lock and r may be a guess.
+func Anticipate(env *object.Env, r object.Record, name []byte) {
+	env.Batch.Add(tableOf(r.Value()), env.Hasher.Position(name))
+}

@@ -8,6 +8,17 @@ import (
 	"github.com/riffledb/riffle/internal/table"
 )
 
+// Footprint returns the bytes in the blocks that a value in the Linked form
+// owns, judging its entries by so many samples.
+func Footprint(value []byte, samples int) int {
+	l := linkedOf(value)
+	size := l.table.Footprint(samples)
+	for block := l.indexes; block != 0; block = arena.At[index](block).next {
+		size += block.Size() + arena.At[index](block).tree.Footprint()
+	}
+	return size
+}
+
 // Compact moves about n entries' worth of a linked dict's blocks out of condemned
 // slabs. It starts at a cursor, which is zero at first, and returns the next, or
 // zero at the end. The dict may change between calls.

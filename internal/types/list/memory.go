@@ -5,6 +5,17 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 )
 
+// Footprint returns the bytes in the blocks that a value in the Linked form
+// owns. Chunks are few, so it needs no samples.
+func Footprint(value []byte, _ int) int {
+	d := directoryOf(value)
+	size := d.block.Size()
+	for _, link := range d.links() {
+		size += arena.Ref(link.chunk).Size()
+	}
+	return size
+}
+
 // Compact moves a linked list's chunks out of condemned slabs, with about the
 // work of moving n small blocks. It starts at a cursor, which is zero at first,
 // and returns the next, or zero at the end. The list may change between calls.
