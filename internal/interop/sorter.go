@@ -15,7 +15,7 @@ import (
 const (
 	// runSize is how much a sorter holds in memory, and what it shares among
 	// its runs' buffers, down to leastBuffer each.
-	runSize     = 4 << 20
+	runSize     = 1 << 20
 	leastBuffer = 512
 	// recordSize is the memory that a record takes besides its bytes.
 	recordSize = 64
@@ -56,6 +56,9 @@ type record struct {
 }
 
 func (s *sorter) add(at rank, b []byte) error {
+	if s.bytes == nil { // Growing by steps would set off the garbage collector at each.
+		s.bytes, s.records = make([]byte, 0, s.runSize), make([]record, 0, s.runSize/recordSize+1)
+	}
 	s.records = append(s.records, record{at, len(s.bytes), len(s.bytes) + len(b)})
 	if s.bytes = append(s.bytes, b...); len(s.bytes)+recordSize*len(s.records) >= s.runSize {
 		return s.spill()

@@ -101,7 +101,7 @@ func (s *Store) writeRDB(ctx context.Context) error {
 	var written fingerprint
 	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
 		written, err = fingerprintOf(func(sum io.Writer) error {
-			return interop.Export(background{interruptible{s.FS, ctx}}, snapshotName, io.MultiWriter(w, sum), command.RDBStyle(cfg))
+			return interop.Export(&background{FS: interruptible{s.FS, ctx}}, snapshotName, io.MultiWriter(w, sum), command.RDBStyle(cfg))
 		})
 		if err != nil {
 			return err
