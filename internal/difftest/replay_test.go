@@ -165,6 +165,7 @@ func (c *client) compareData() (d *difference) {
 			case "zset":
 				ask(nil, "ZRANGE", key, "0", "-1", "WITHSCORES")
 			case "stream":
+				dropEmptiedNode(ask, key)
 				ask(sameButForTime, "XINFO", "STREAM", key, "FULL", "COUNT", "0")
 			default:
 				compareHash(ask, key, encoding)
@@ -172,6 +173,16 @@ func (c *client) compareData() (d *difference) {
 		}
 	}
 	return d
+}
+
+// dropEmptiedNode deletes no entry. Redis keeps a node that an exact trim has
+// emptied until the next trim, and Riffle frees it at once.
+func dropEmptiedNode(ask func(comparison, ...string) reply, key string) {
+	first := "18446744073709551615-0"
+	if entries := ask(nil, "XRANGE", key, "-", "+", "COUNT", "1").Items; len(entries) > 0 {
+		first = entries[0].Items[0].Text
+	}
+	ask(nil, "XTRIM", key, "MINID", "~", first)
 }
 
 // shrink drops the steps that a difference in the same command does not need.
