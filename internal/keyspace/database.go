@@ -58,6 +58,9 @@ func (tx *Tx) RandomKey() (key []byte, found bool) {
 func (tx *Tx) Flush(db int, wait bool) {
 	size := tx.Census(db).Keys
 	if tx.raiseFlush(); size == 0 {
+		// It may still have a prefix index, which is no part of the data.
+		tx.ks.databases[db].free(tx.env.Arena)
+		tx.ks.databases[db] = database{}
 		return
 	}
 	tx.touchWatched(db, db)
