@@ -244,7 +244,7 @@ func (s *shift) handOver() {
 	}
 	s.relieved, s.current.away = true, true
 	s.watch(s.current, 0)
-	s.running.Go(s.loop.run)
+	s.running.Go(s.run)
 	runtime.Gosched() // The loop has the better claim to this thread.
 }
 
