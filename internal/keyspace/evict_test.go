@@ -155,7 +155,9 @@ func TestEvictionAmongConcurrentWriters(t *testing.T) {
 		writers.Go(func() {
 			w := newRandomWriter(ks, seed)
 			defer w.tx.Trim()
-			for range 3000 {
+			// How soon the limit is reached depends on when the flushes fall.
+			for i := 0; i < 3000 || i < 300_000 && ks.Stats().Evicted == 0; i++ {
+				w.tx.Publish()
 				if w.tx.Refresh(); w.tx.NeedsRoom() && !w.tx.MakeRoom(0) {
 					t.Error("found nothing to evict")
 				}
