@@ -27,7 +27,7 @@ var classes = makeClasses()
 func makeClasses() (all [classCount]sizeClass) {
 	for size := minBlock; size <= slabMax; size = Fit(size + 1) {
 		pages := max(2, pagesFor(2*size))
-		for pages*pageSize%size > pages*pageSize/64 {
+		for pages*pageSize%size > pages*pageSize/128 {
 			pages++
 		}
 		all[classOf(size)] = sizeClass{

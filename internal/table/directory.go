@@ -84,10 +84,10 @@ func (t *Table) maySplit(pos Position) bool {
 	return t.owner(pos).depth < t.depth || t.depth < maxDepth && t.count>>t.depth >= 2*minPerElement
 }
 
-// grown returns a length that is about a quarter more. Segments fill at the
+// grown returns a length that is about a seventh more. Segments fill at the
 // same rate; were their steps equal too, all would move at one moment, and
 // leave more memory behind than new entries can take up.
-func grown(homes int) int { return homes + homes/8 + rand.IntN(homes/5+1) + 1 }
+func grown(homes int) int { return homes + homes/12 + rand.IntN(homes/8+1) + 1 }
 
 func (t *Table) rebuild(a *arena.Arena, pos Position, atLeast int) {
 	first, _ := t.spanOf(t.indexOf(pos))
