@@ -8,6 +8,7 @@ import (
 	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/glob"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -144,7 +145,9 @@ func (a *longArray) finish(insertHeader func()) {
 		// The spare room is for the replies that follow in a pipeline.
 		a.w.Buf = append(make([]byte, 0, size+size/8), a.w.Buf...)
 	}
-	for _, piece := range a.pieces {
-		a.w.Buf = append(a.w.Buf, piece...)
+	for i, piece := range a.pieces {
+		if a.w.Buf = append(a.w.Buf, piece...); i%4 == 3 {
+			process.StandAside()
+		}
 	}
 }

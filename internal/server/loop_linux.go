@@ -20,6 +20,8 @@ const (
 	// groupBytes is how much input a loop reads before it runs and answers it,
 	// which keeps the buffers in the processor's cache.
 	groupBytes = 16 << 10
+	// maxSend is the most that one client is sent in a turn: under a millisecond's copying.
+	maxSend = 1 << 20
 )
 
 // A loop serves many connections from one goroutine. In each turn it takes
@@ -267,7 +269,7 @@ func (s *shift) answer(c *loopConn) {
 	case c.secure != nil:
 		s.conclude(c, c.secure.send(replies))
 	default:
-		s.courier.add(c, replies)
+		s.courier.add(c, replies[:min(len(replies), maxSend)])
 	}
 }
 
