@@ -14,16 +14,18 @@ import (
 // layers is the table of packages in docs/architecture.md, below the ones that
 // serve only tests. A name stands also for the packages under it.
 var layers = []string{
-	"difftest servertest redistest lua/luatest",
+	"difftest servertest redistest lua/luatest clustertest simnet",
+	"console cli transfer admin",
 	"server",
+	"cluster replica",
 	"persist interop",
 	"script",
 	"command",
 	"keyspace",
-	"journal snapshot rdb",
+	"journal snapshot rdb consensus",
 	"types object",
 	"catalog table ordered entry arena",
-	"resp config acl tlsconfig pubsub lua glob number bitmap hll geo words vfs chrono histogram process invariants",
+	"resp config acl tlsconfig pubsub lua glob number bitmap hll geo words vfs chrono histogram process invariants slot topology peer client",
 }
 
 func layerOf(t *testing.T, pkg string) int {
