@@ -39,6 +39,11 @@ func Dial(t testing.TB, addr string) *Conn {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return Over(t, conn)
+}
+
+// Over is like Dial, for a connection that is already open.
+func Over(t testing.TB, conn net.Conn) *Conn {
 	c := &Conn{t: t, conn: conn, in: bufio.NewReader(conn)}
 	t.Cleanup(c.Close)
 	return c

@@ -46,11 +46,15 @@ func (s *Server) serve(nc net.Conn, peer command.Peer) error {
 	if s.loops.running() {
 		return s.loops.adopt(nc, peer)
 	}
+	s.serveStream(nc, peer)
+	return nil
+}
+
+func (s *Server) serveStream(nc net.Conn, peer command.Peer) {
 	if session := openSession(s.engine, nc, peer); session != nil {
 		d := &streamDriver{conn: conn{session: session}, stream: nc, workers: &s.workers, gate: &s.gate}
 		s.running.Go(d.run)
 	}
-	return nil
 }
 
 // openSession returns a session for nc, or tells the client why not and closes it.

@@ -97,6 +97,9 @@ func (s *Server) Restart() {
 	s.start()
 }
 
+// Running returns the server that is running now.
+func (s *Server) Running() *server.Server { return s.running }
+
 // SetClock stops the server's clock at the given time.
 func (s *Server) SetClock(now time.Time) { s.frozen.Store(now.UnixNano()) }
 
