@@ -4,8 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
+	"os"
 	"time"
 
 	"github.com/riffledb/riffle/internal/persist"
@@ -13,28 +12,20 @@ import (
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
-const checkUsage = `Usage: riffle check DIR [--repair]
+type checkCommand struct {
+	Dir    string   `arg:"" help:"The server's directory."`
+	Repair bool     `help:"Keep what can be trusted, so that a server starts again. The files that this changes stay in the directory, named *.original."`
+	Usage  helpFlag `short:"h" hidden:""`
+}
 
-Verifies the snapshot and journal in DIR, where no server may be running. If
-they are damaged, it says what a repair would lose, and exits with status 1.
+func (checkCommand) Help() string {
+	return "Verifies the snapshot and journal in <dir>, where no server may be running. " +
+		"If they are damaged, it says what a repair would lose, and exits with status 1."
+}
 
-Options:
-  --repair   Keep what can be trusted, so that a server starts again. The
-             files that this changes stay in DIR, named *.original.
-`
-
-// check runs the subcommand of that name.
-func check(args []string, out io.Writer) error {
-	if slices.Contains(args, "-h") || slices.Contains(args, "--help") {
-		fmt.Fprint(out, checkUsage)
-		return nil
-	}
-	dirs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--repair" })
-	if len(dirs) != 1 || strings.HasPrefix(dirs[0], "--") {
-		return fmt.Errorf("check takes a directory and, optionally, --repair\n\n%s", checkUsage)
-	}
-	repair := len(dirs) < len(args)
-	report, err := persist.Check(vfs.OS(dirs[0]), server.Commands(), repair)
+func (c checkCommand) Run() error {
+	out := os.Stdout
+	report, err := persist.Check(vfs.OS(c.Dir), server.Commands(), c.Repair)
 	if err != nil {
 		return err
 	}
@@ -43,8 +34,8 @@ func check(args []string, out io.Writer) error {
 	switch {
 	case !report.Damaged():
 		fmt.Fprintln(out, "No damage.")
-	case !repair:
-		return errors.New("the data is damaged: restore a backup, or accept the losses above with: riffle check " + dirs[0] + " --repair")
+	case !c.Repair:
+		return errors.New("the data is damaged: restore a backup, or accept the losses above with: riffle check " + c.Dir + " --repair")
 	default:
 		fmt.Fprintf(out, "Repaired. Originals kept: %d\n", len(report.Originals))
 		for _, path := range report.Originals {

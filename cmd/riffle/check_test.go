@@ -49,7 +49,7 @@ func TestCheckLeadsFromDamageToARunningServer(t *testing.T) {
 			t.Errorf("%s: %v, %v", file.Name(), info.Mode(), err)
 		}
 	}
-	spawn(t, dir, "check").expectExit(1, "Usage")
+	spawn(t, dir, "check").expectExit(2, "Usage")
 	spawn(t, dir, "check", t.TempDir()).expectExit(1, "holds neither")
 }
 

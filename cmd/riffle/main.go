@@ -1,19 +1,29 @@
-// Riffle is a Redis-compatible data server.
+// Riffle is a Redis-compatible data server, and the tools that go with it.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/riffledb/riffle/internal/command"
 )
 
-const usage = `Usage: riffle [redis.conf | -] [--setting value ...]
-       riffle check DIR [--repair]
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
 
-Runs a Redis-compatible server, by default on 127.0.0.1:6379. It takes
-redis-server's arguments: a configuration file (- for standard input), and then
-any settings, which override the file's.
+const overview = `Usage: riffle [redis.conf | -] [--setting value ...]
+       riffle <command> [flags]
+
+Without a command, runs a Redis-compatible server, by default on 127.0.0.1:6379.
+It takes redis-server's arguments: a configuration file (- for standard input),
+and then any settings, which override the file's. They are described in
+docs/configuration.md.
 
 Examples:
   riffle
@@ -24,25 +34,74 @@ Options:
   -h, --help      Show this text.
   -v, --version   Show the version.
 
-The settings are described in docs/configuration.md.
+Commands:
 `
 
+const overviewEnd = `
+"riffle <command> --help" describes a command. The exit status is 0 for success,
+1 for failure, and 2 for a mistake in a command's usage.
+`
+
+// commands is the tree of subcommands. Each has a method Run() error.
+type commands struct {
+	Help helpFlag `help:"Show this text."`
+
+	Check checkCommand `cmd:"" help:"Verify or repair the files of a stopped server."`
+}
+
+// A helpFlag stands in for kong's, whose -h is needed for the host.
+type helpFlag bool
+
+// BeforeReset runs before kong finds fault with the rest of the command line.
+func (helpFlag) BeforeReset(ctx *kong.Context) error {
+	err := ctx.PrintUsage(false)
+	if err == nil {
+		ctx.Exit(0)
+	}
+	return err
+}
+
 func main() {
-	args, run := os.Args[1:], serve
-	if len(args) > 0 {
-		switch args[0] {
-		case "check":
-			args, run = args[1:], func(args []string) error { return check(args, os.Stdout) }
-		case "-h", "--help":
-			fmt.Print(usage)
-			return
-		case "-v", "--version":
-			fmt.Printf("Riffle server v=%s (compatible with Redis %s)\n", command.Version, command.RedisVersion)
-			return
-		}
+	err := run(os.Args[1:])
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
+		fmt.Fprintf(os.Stderr, "riffle: %v\nUsage: riffle %s\nAdd --help for more.\n", err, mistake.Context.Selected().Summary())
+		os.Exit(exitUsage)
 	}
-	if err := run(args); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "riffle:", err)
-		os.Exit(1)
+		os.Exit(exitFailure)
 	}
+}
+
+// run leaves to the server whatever does not start with a command's name:
+// redis-server's arguments follow no grammar that kong has.
+func run(args []string) error {
+	if len(args) == 0 {
+		return serve(args)
+	}
+	parser := kong.Must(new(commands), kong.Name("riffle"), kong.NoDefaultHelp(),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}))
+	switch first := args[0]; {
+	case first == "-h" || first == "--help":
+		printOverview(parser.Model.Children)
+		return nil
+	case first == "-v" || first == "--version":
+		fmt.Printf("Riffle server v=%s (compatible with Redis %s)\n", command.Version, command.RedisVersion)
+		return nil
+	case !slices.ContainsFunc(parser.Model.Children, func(c *kong.Node) bool { return c.Name == first }):
+		return serve(args)
+	}
+	ctx, err := parser.Parse(args)
+	if err != nil {
+		return err
+	}
+	return ctx.Run()
+}
+
+func printOverview(commands []*kong.Node) {
+	fmt.Print(overview)
+	for _, c := range commands {
+		fmt.Printf("  %-9s %s\n", c.Name, c.Help)
+	}
+	fmt.Print(overviewEnd)
 }
