@@ -14,6 +14,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +45,8 @@ type Config struct {
 	TLS            TLS
 	Databases      int
 	IOThreads      int // Event loops; 0 is one for each core.
+
+	Cluster
 
 	Users            []acl.Definition // The user lines, whose rules have yet to be checked.
 	ACLFile          string
@@ -252,7 +255,7 @@ func (c *Config) with(changes []Setting, trusted bool) (next *Config, notices []
 		s := lookup(change.Name)
 		err := next.parseAndSet(s, change.Value)
 		if err == nil {
-			err = s.refusal(next.value(s))
+			err = cmp.Or(s.refusal(next.value(s)), c.clusterRefusal(next, s))
 		}
 		if err != nil {
 			return nil, nil, SetFailed(strings.ToLower(change.Name), err)

@@ -40,8 +40,8 @@ func TestWithIsAllOrNothing(t *testing.T) {
 	if next.HashMaxListpackEntries != 2 || !slices.Equal(notices, []string{"hz has no effect in Riffle"}) {
 		t.Errorf("got %d entries, and notices %q", next.HashMaxListpackEntries, notices)
 	}
-	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"tls-cluster", "yes"})
-	if want := "CONFIG SET failed (possibly related to argument 'tls-cluster') - " + noOwnTLS; err == nil || err.Error() != want {
+	_, _, err = old.With(Setting{"timeout", "1"}, Setting{"rdma-port", "1"})
+	if want := "CONFIG SET failed (possibly related to argument 'rdma-port') - Riffle has no RDMA"; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 	if !slices.Equal(old.Get("*"), Default().Get("*")) || old.HashMaxListpackEntries != 512 || old.Timeout != 0 {
@@ -109,7 +109,7 @@ func TestEverySettingValidatesAsInRedis(t *testing.T) {
 	skipped := []string{
 		// Redis acts on these at once, and the outcome depends on the machine or ends the test.
 		"maxclients", "maxmemory", "maxmemory-clients", "requirepass", "locale-collate", "oom-score-adj", "activedefrag",
-		"watchdog-period", "key-memory-histograms", "cluster-slot-stats-enabled", "repl-backlog-size",
+		"watchdog-period", "key-memory-histograms", "cluster-slot-stats-enabled", "repl-backlog-size", "tls-cluster",
 		// Redis checks these against each other.
 		"array-sparse-kmax", "array-sparse-kmin",
 		// Riffle's range ends sooner, or its value differs from the start.

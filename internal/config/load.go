@@ -243,7 +243,7 @@ func (l *loader) review() error {
 			l.notify(last, s.notice())
 		}
 	}
-	return nil
+	return l.reviewCluster()
 }
 
 func checkDir(path string) error {

@@ -39,6 +39,7 @@ const (
 	hidden                        // CONFIG GET finds it by name but not by pattern.
 	list                          // The value is any number of words.
 	accumulates                   // Each line of a file adds to it, and an empty value clears it.
+	identity                      // A member of a cluster cannot change it while it runs.
 )
 
 // declare starts a row. Spaces separate the names.

@@ -22,7 +22,7 @@ var (
 // settings declares every setting of Redis 8.8 and Valkey 9.1, and Riffle's own.
 // A row that is neither honoured nor refused has no effect; to honour it, give
 // it a field with [setting.in].
-var settings = slices.Concat(generalSettings, tlsSettings)
+var settings = slices.Concat(generalSettings, tlsSettings, clusterSettings)
 
 var generalSettings = []*setting{
 	// Honoured.
@@ -127,7 +127,6 @@ var generalSettings = []*setting{
 
 	// Refused, unless left at the default.
 	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
-	declare("cluster-enabled", yesNo, "no", immutable).refusedAs("Riffle has no cluster mode"),
 	declare("unixsocketgroup", text, "", immutable, hidden).
 		refusedAs("Riffle cannot change the socket's group; run it in that group"),
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
@@ -138,25 +137,18 @@ var generalSettings = []*setting{
 
 	// Cluster.
 	declare("cluster-allow-pubsubshard-when-down", yesNo, "yes"),
-	declare("cluster-allow-reads-when-down", yesNo, "no"),
+	declare("cluster-allow-reads-when-down", yesNo, "no").ignoredAs("READONLY is how a client asks for reads that may be stale"),
 	declare("cluster-allow-replica-migration", yesNo, "yes"),
-	declare("cluster-announce-bus-port", port, "0"),
-	declare("cluster-announce-hostname", hostname, ""),
 	declare("cluster-announce-human-nodename", nodeName, ""),
-	declare("cluster-announce-ip", hostOrIP, ""),
-	declare("cluster-announce-port", port, "0"),
-	declare("cluster-announce-tls-port", port, "0"),
 	declare("cluster-compatibility-sample-ratio", integer(0, 100), "0"),
-	declare("cluster-config-file", text, "nodes.conf", immutable),
+	declare("cluster-config-file", text, "nodes.conf", immutable).ignoredAs("the map of the cluster is kept in the Raft log"),
 	declare("cluster-link-sendbuf-limit", size, "0"),
 	declare("cluster-migration-barrier", natural32, "1"),
-	declare("cluster-node-timeout", natural64, "15000"),
+	declare("cluster-node-timeout", natural64, "15000").ignoredAs("cluster-election-timeout says how soon a leader is replaced"),
 	declare("cluster-ping-interval", natural64, "0", hidden),
-	declare("cluster-port", port, "0", immutable),
-	declare("cluster-preferred-endpoint-type", oneOf("ip hostname unknown-endpoint"), "ip"),
-	declare("cluster-replica-no-failover cluster-slave-no-failover", yesNo, "no"),
+	declare("cluster-replica-no-failover cluster-slave-no-failover", yesNo, "no").ignoredAs("any member may be elected"),
 	declare("cluster-replica-validity-factor cluster-slave-validity-factor", natural32, "10"),
-	declare("cluster-require-full-coverage", yesNo, "yes"),
+	declare("cluster-require-full-coverage", yesNo, "yes").ignoredAs("a shard serves whatever happens to the others"),
 	declare("cluster-slot-migration-handoff-max-lag-bytes", size, "1048576"),
 	declare("cluster-slot-migration-max-archived-tasks", positive32, "32", hidden),
 	declare("cluster-slot-migration-sync-buffer-drain-timeout", natural64, "60000", hidden),

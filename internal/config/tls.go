@@ -31,7 +31,6 @@ var tlsSettings = []*setting{
 	declare("tls-session-caching", yesNo, "yes").in(func(c *Config) any { return &c.TLS.SessionCaching }),
 
 	declare("tls-replication", yesNo, "no").refusedAs(noOwnTLS),
-	declare("tls-cluster", yesNo, "no").refusedAs(noOwnTLS),
 
 	declare("max-new-tls-connections-per-cycle", integer(1, 1000), "1"),
 	declare("tls-auto-reload-interval", natural32, "0", hidden).ignoredAs("CONFIG SET tls-cert-file reloads the files"),

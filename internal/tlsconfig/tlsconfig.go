@@ -44,6 +44,15 @@ func Server(settings config.TLS) (*tls.Config, error) {
 	return c, err
 }
 
+// Member is like Server, for the peer port of tls-cluster, where the other side always needs a certificate.
+func Member(settings config.TLS) (*tls.Config, error) {
+	if settings.CertFile == "" || settings.KeyFile == "" || settings.CACertFile == "" && settings.CACertDir == "" {
+		return nil, errors.New("tls-cluster needs tls-cert-file, tls-key-file, and tls-ca-cert-file or tls-ca-cert-dir")
+	}
+	settings.AuthClients = "yes"
+	return Server(settings)
+}
+
 // UserOf returns the user names that a client's verified certificate claims,
 // by the field that tls-auth-clients-user chooses.
 func UserOf(state tls.ConnectionState, settings config.TLS) (names []string) {
