@@ -95,6 +95,8 @@ type blockage struct {
 	resp3, muted bool
 	name         string // The client's.
 	timedOut     func(*resp.Writer)
+	// These say what becomes of the command if the member stops leading.
+	stale, expectsPrimary bool
 
 	// mu is taken after the shards, and held while the command is tried.
 	mu           sync.Mutex
@@ -122,6 +124,7 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 	b := &blockage{
 		session: s, command: r.command, args: cloneArgs(on.args),
 		resp3: w.RESP3, muted: s.muted, name: s.name, timedOut: on.timedOut,
+		stale: s.modes&readsStale != 0 && !r.command.Is(Write), expectsPrimary: s.routing.led && !s.routing.aware,
 	}
 	b.Owner, b.Type, b.Always, b.Shards = b, on.kind, on.always, r.shards
 	b.mu.Lock()

@@ -9,6 +9,8 @@ const (
 	monitoring modes = 1 << iota
 	noTouch
 	noEvict
+	// readsStale lets a follower in a cluster answer reads.
+	readsStale
 	repliesOff
 	// skipsNext drops the reply to the next command.
 	skipsNext

@@ -44,11 +44,15 @@ type Table struct {
 	catalog  acl.Catalog
 }
 
-// NewTable returns a table of the groups' commands, with the renames applied.
+// NewTable returns a table of the groups' commands, with the renames applied. A
+// command that is declared again gains subcommands, or has some replaced.
 func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
 	t := new(Table)
 	for _, group := range groups {
 		for _, c := range group.Commands {
+			if earlier := t.names.remove(c.Name); earlier != nil {
+				c = extend(*earlier, c)
+			}
 			t.names.add(c.Name, declare(c, &group, ""))
 		}
 	}
@@ -69,6 +73,14 @@ func NewTable(groups []Group, renames []config.Rename) (*Table, error) {
 		}
 	}
 	return t, nil
+}
+
+func extend(c, more Command) Command {
+	kept := slices.DeleteFunc(slices.Clone(c.Subcommands), func(sub Command) bool {
+		return slices.ContainsFunc(more.Subcommands, func(other Command) bool { return other.Name == sub.Name })
+	})
+	c.Subcommands = append(kept, more.Subcommands...)
+	return c
 }
 
 func declare(c Command, group *Group, prefix string) *Command {

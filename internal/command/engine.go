@@ -20,6 +20,8 @@ type Options struct {
 	// Groups are the commands to serve.
 	Groups  []Group
 	Storage Storage
+	// Cluster is nil on a single server.
+	Cluster Cluster
 	Clock   func() time.Time
 	Log     *slog.Logger
 	// Reconfigure is called for CONFIG SET, which it can refuse, and Shutdown
@@ -48,6 +50,7 @@ type Engine struct {
 	spikes   spikeLog
 	monitors monitors
 	pause    pause
+	room     waitingRoom
 	// sweepsOff is for DEBUG SET-ACTIVE-EXPIRE.
 	sweepsOff atomic.Bool
 	stopping  atomic.Bool
@@ -62,6 +65,9 @@ func NewEngine(options Options) (*Engine, error) {
 	table, err := NewTable(options.Groups, cfg.RenamedCommands)
 	if err != nil {
 		return nil, err
+	}
+	if options.Cluster != nil {
+		table.adaptToCluster()
 	}
 	ks, err := keyspace.New(cfg.Databases, limitsOf(cfg), options.Clock)
 	if err != nil {

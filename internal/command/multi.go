@@ -155,7 +155,12 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 	if err := s.lockUnpaused(m.flags, shards, s.queueMayWrite); err != nil {
 		return s.abortExec(err)
 	}
-	if s.tx.Disturbed(&s.watch) {
+	if s.cluster != nil {
+		if err := s.routeQueue(true); err != nil {
+			return err
+		}
+	}
+	if s.tx.Disturbed(&s.watch) || s.watchIsVoid() {
 		w.NullArray()
 		return nil
 	}
@@ -180,6 +185,7 @@ func serveWatch(s *Session, args resp.Args, w *resp.Writer) error {
 	if s.multi.open {
 		return errWatchInMulti
 	}
+	s.noteWatch()
 	for _, key := range args[1:] {
 		s.tx.Watch(&s.watch, key)
 	}

@@ -152,12 +152,14 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 	c := r.command
 	s.last = c
 	if err := s.admit(r); err != nil {
-		s.refuse(r, w, err)
+		s.turnAway(r, w, err)
 		return
 	}
 	if s.multi.open && !c.Is(Immediate) {
-		s.multi.add(r)
-		w.Status("QUEUED")
+		if s.cluster == nil || !s.diverted(r, w, false) {
+			s.multi.add(r)
+			w.Status("QUEUED")
+		}
 		return
 	}
 	if s.config.MaxMemory > 0 && s.HasMail() {
@@ -166,6 +168,10 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 	s.tx.Focus(r.firstKey)
 	if err := s.lock(c.Flags, r.shards); err != nil {
 		s.refuse(r, w, err)
+		return
+	}
+	if s.cluster != nil && s.diverted(r, w, true) {
+		s.tx.Unlock()
 		return
 	}
 	if s.engine.Paused() {
@@ -258,6 +264,12 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 // Call runs a command on behalf of a Roaming one, which must have checked that
 // it is allowed. If the command fails, nothing is written.
 func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
+	if s.cluster != nil {
+		if err := s.routeCall(c, args); err != nil {
+			s.worker.meter.ledger.reject(c)
+			return err
+		}
+	}
 	if c.Is(Write) {
 		// A script that has begun to write must be let finish; its reply then waits.
 		written := s.tx.Unlogged()

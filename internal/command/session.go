@@ -30,10 +30,12 @@ type Peer struct {
 // A Session is the state of one client. One goroutine at a time may use it.
 type Session struct {
 	engine *Engine
-	id     int64
-	peer   Peer
-	opened time.Time
-	parser resp.Parser
+	// cluster is nil on a single server.
+	cluster Cluster
+	id      int64
+	peer    Peer
+	opened  time.Time
+	parser  resp.Parser
 
 	// These are valid during Process.
 	worker *Worker
@@ -45,6 +47,7 @@ type Session struct {
 	multi         multi
 	watch         keyspace.Watch
 	awaited       uint64
+	routing       routing
 	// nested is set while a MULTI block or a script runs its commands.
 	nested bool
 	// closing means that nothing more is to be run, only replies to be sent.
@@ -107,7 +110,7 @@ var (
 // NewSession admits a client, or returns the error that it is to be sent.
 func (e *Engine) NewSession(peer Peer) (*Session, error) {
 	cfg := e.Config()
-	s := &Session{engine: e, peer: peer, opened: e.options.Clock()}
+	s := &Session{engine: e, cluster: e.options.Cluster, peer: peer, opened: e.options.Clock()}
 	s.signOut()
 	s.profile = profile{labels: new(labels), queued: -1}
 	s.shown = s.profile

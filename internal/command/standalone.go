@@ -9,7 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/resp"
 )
 
-// These are the answers of a server that has no replicas, cluster or modules.
+// These are the answers of a server that has no replicas or modules.
 var (
 	waitCommands = []Command{
 		{
@@ -42,16 +42,9 @@ var (
 			},
 		},
 	}
-	clusterCommands = []Command{
-		connectionClusterCommand("ASKING", Fast),
-		connectionClusterCommand("READONLY", Loading|Stale|Fast),
-		connectionClusterCommand("READWRITE", Loading|Stale|Fast),
-		{Name: "CLUSTER", Summary: "Fail: cluster support is disabled.", Arity: -2, Subcommands: clusterSubcommands()},
-	}
 )
 
 var (
-	errNoCluster       = errors.New("ERR This instance has cluster support disabled")
 	errNoModules       = errors.New("ERR Riffle cannot load modules")
 	errNoReplication   = errors.New("ERR Riffle cannot be a replica")
 	errNoReplicas      = errors.New("ERR FAILOVER requires connected replicas.")
@@ -72,30 +65,6 @@ func refusedCommand(parent, usage string, flags Flags, cause error) Command {
 		Name: name, Syntax: syntax, Summary: "Fail: " + strings.TrimPrefix(cause.Error(), "ERR ") + ".", Arity: arity, Flags: flags,
 		Serve: func(*Session, resp.Args, *resp.Writer) error { return cause },
 	}
-}
-
-func connectionClusterCommand(name string, flags Flags) Command {
-	c := refusedCommand("", name, flags, errNoCluster)
-	c.Categories = AtConnection
-	return c
-}
-
-func clusterSubcommands() (subs []Command) {
-	for flags, usages := range map[Flags]string{
-		Stale:                    "COUNTKEYSINSLOT slot,GETKEYSINSLOT slot count",
-		Loading | Stale:          "INFO,KEYSLOT key-name,LINKS,MYID,MYSHARDID,NODES,SHARDS,SLOTS,SLOT-STATS filter arg [arg ...]",
-		Admin | Loading | Stale:  "COUNT-FAILURE-REPORTS node-id,REPLICAS node-id,SLAVES node-id",
-		Admin | NoScript | Stale: "RESET [HARD|SOFT]",
-		Admin | Stale: "ADDSLOTS slot [slot ...],ADDSLOTSRANGE start end [start end ...],BUMPEPOCH," +
-			"DELSLOTS slot [slot ...],DELSLOTSRANGE start end [start end ...],FAILOVER [FORCE|TAKEOVER],FLUSHSLOTS," +
-			"FORGET node-id,MEET ip port [bus-port],MIGRATION action arg [arg ...],REPLICATE node-id,SAVECONFIG," +
-			"SET-CONFIG-EPOCH epoch,SETSLOT slot action [node-id],SYNCSLOTS action [arg ...]",
-	} {
-		for usage := range strings.SplitSeq(usages, ",") {
-			subs = append(subs, refusedCommand("CLUSTER", usage, flags, errNoCluster))
-		}
-	}
-	return subs
 }
 
 func replicaOfCommand(name string) Command {

@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/topology"
 )
 
 // A Worker is the scratch space of a goroutine that serves sessions.
@@ -18,6 +19,9 @@ type Worker struct {
 	tally     tally
 	meter     meter
 	loading   bool
+	// view is the cluster's as last seen, and servesAll is worked out from it.
+	view      *topology.View
+	servesAll bool
 	// anticipated counts the sessions since the last Prefetch.
 	anticipated int
 }

@@ -1,0 +1,58 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/slot"
+)
+
+var (
+	errNonLocalKey  = errors.New("ERR Script attempted to access a non local key in a cluster node")
+	errScriptSpread = errors.New("ERR Script attempted to access keys that do not hash to the same slot")
+)
+
+// A confinement is the slots that the running script has used, if it must keep to one.
+type confinement struct {
+	spread
+	on bool
+}
+
+// Clustered reports whether the server is a member of a cluster.
+func (s *Session) Clustered() bool { return s.cluster != nil }
+
+// Confine starts a script in a cluster. With oneSlot, it must keep to the slot
+// of its declared keys, or else of the first that it touches.
+func (s *Session) Confine(keys resp.Args, oneSlot bool) {
+	s.routing.script = confinement{on: oneSlot}
+	if oneSlot && len(keys) > 0 {
+		s.routing.script.add(slot.Of(keys[0]))
+	}
+}
+
+// routeCall is route for a call that a script makes.
+func (s *Session) routeCall(c *Command, args resp.Args) error {
+	v, servesAll := s.view()
+	if servesAll {
+		return nil
+	}
+	if c.Is(Write) && !v.Leading {
+		return errFollower
+	}
+	var sp spread
+	sp.include(c, args)
+	switch err := sp.place(v, s.modes&readsStale != 0); {
+	case errors.Is(err, errCrossSlot):
+		return fmt.Errorf("ERR Command '%s' in script attempted to access keys that don't hash to the same slot", c.fullName)
+	case err != nil:
+		return errNonLocalKey
+	}
+	if used := &s.routing.script; used.on && sp.any && !v.Undivided() {
+		if used.any && used.first != sp.first {
+			return errScriptSpread
+		}
+		used.add(sp.first)
+	}
+	return nil
+}
