@@ -102,6 +102,8 @@ type blockage struct {
 	mu           sync.Mutex
 	timer, nudge *time.Timer
 	ended        atomic.Bool
+	// dismissed means that the reply is the client's last.
+	dismissed bool
 }
 
 // failOrBlock acts on the error of a command that the client sent itself.

@@ -159,11 +159,14 @@ func estimateCached(tx *keyspace.Tx, key []byte) (uint64, error) {
 	if err := u.Add(s); err != nil {
 		return 0, err
 	}
+	estimate := u.Estimate()
+	if tx.Following() && !tx.Replaying() {
+		return estimate, nil
+	}
 	var e sketchEditor
 	if err := e.open(tx, key); err != nil {
 		return 0, err
 	}
-	estimate := u.Estimate()
 	e.patch.Cache(estimate)
 	return estimate, e.apply()
 }

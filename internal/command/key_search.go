@@ -98,6 +98,8 @@ func (s *Session) admitDeletion(keys [][]byte) error {
 		return nil
 	case s.engine.Paused():
 		return errPaused
+	case s.refusesWrites():
+		return ErrReadOnly
 	}
 	return s.engine.options.Storage.Reserve(effectSize(keys))
 }

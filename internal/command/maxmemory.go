@@ -45,7 +45,7 @@ func (s *Session) OutOfMemory() bool {
 // mayEvict is false while the data must not change, or a change could not be journaled.
 func (e *Engine) mayEvict() bool {
 	storage := e.options.Storage
-	return !storage.Loading() && !e.Paused() && e.keyspace.Busy() == nil && storage.Reserve(effectOverhead) == nil
+	return !storage.Loading() && !e.Paused() && !e.Following() && e.keyspace.Busy() == nil && storage.Reserve(effectOverhead) == nil
 }
 
 // obeyMaxMemory follows CONFIG SET, whose reply then means that the data fits.

@@ -134,6 +134,9 @@ func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (
 		if err := s.lockUnpaused(0, shards, func() bool { return true }); err != nil {
 			return nil, err
 		}
+		if err := s.obeyCurbs(true); err != nil {
+			return nil, err
+		}
 		s.tx.Elapse()
 	}
 	var moved resp.Args

@@ -160,6 +160,9 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 			return err
 		}
 	}
+	if err := s.obeyCurbs(m.flags&Write != 0); err != nil {
+		return s.abortExec(err)
+	}
 	if s.tx.Disturbed(&s.watch) || s.watchIsVoid() {
 		w.NullArray()
 		return nil

@@ -174,8 +174,8 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 		s.tx.Unlock()
 		return
 	}
-	if s.engine.Paused() {
-		s.runPaused(r, w)
+	if s.engine.Paused() || s.tx.Curbed() {
+		s.runCurbed(r, w)
 	} else if err := s.run(c, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)
 	}
@@ -208,7 +208,7 @@ func (s *Session) admit(r *request) error {
 		return ErrOOM
 	case s.onlyListens() && !c.Is(WhileSubscribed):
 		return errSubscribed(c)
-	case s.worker.loading && (!c.Is(Loading) || len(c.Keys) > 0):
+	case s.worker.loading && c.needsData():
 		return errLoading
 	}
 	if err := s.engine.keyspace.Busy(); err != nil && !c.Is(AllowBusy) {

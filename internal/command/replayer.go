@@ -11,8 +11,9 @@ import (
 	"github.com/riffledb/riffle/internal/table"
 )
 
-// A Replayer runs commands that come from a file, while no client may. It
+// A Replayer runs commands that come from a file or from another server. It
 // knows them by their own names, whatever rename-command has made of those.
+// Clients see all that it does between two pauses as one transaction.
 type Replayer struct {
 	session *Session
 	table   *Table
@@ -21,8 +22,17 @@ type Replayer struct {
 	window  [table.BatchSize]keyspace.Effect
 }
 
-// NewReplayer returns a replayer, which must be closed.
+// NewReplayer returns a replayer for loading, which raises no events. It must be closed.
 func (e *Engine) NewReplayer() *Replayer {
+	r := e.NewLiveReplayer()
+	r.session.tx.Mute()
+	return r
+}
+
+// NewLiveReplayer returns a replayer for an engine that follows another server
+// while it serves: subscribers, caches and blocked readers learn of its writes.
+// It must be closed.
+func (e *Engine) NewLiveReplayer() *Replayer {
 	names, _ := NewTable(e.options.Groups, nil) // Only a rename can fail.
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
@@ -30,30 +40,31 @@ func (e *Engine) NewReplayer() *Replayer {
 	cfg.SlowlogThreshold, cfg.LatencyMonitorThreshold = -1, 0
 	wk := e.NewWorker(func() {})
 	wk.meter = newMeter(newLedger(names)) // Nobody reads this ledger.
-	wk.tx.Mute()
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
 	s.account.Store(acl.NewSuperuser())
 	wk.session = s
 	return &Replayer{session: s, table: names}
 }
 
-// Tx returns a transaction that may touch any key, until the next Pause.
+// Tx returns a transaction that may touch any key, until the next Pause. It
+// waits for any script to end.
 func (r *Replayer) Tx() *keyspace.Tx {
 	tx := r.session.tx
 	if !r.roaming {
-		if err := tx.Roam(); err != nil {
-			panic(fmt.Sprintf("command: a script is running during a load: %v", err))
-		}
+		tx.RoamEventually()
 		tx.Refresh()
 		tx.Limits().StringSize, r.roaming = math.MaxInt32, true
 	}
 	return tx
 }
 
-// Pause lets go of every lock, so that INFO can be answered.
+// Pause lets go of every lock, and so shows clients what has been done.
 func (r *Replayer) Pause() {
-	r.session.tx.Unlock()
-	r.session.tx.Publish()
+	s := r.session
+	s.tx.ResumeClock()
+	s.deliver(&r.replies)
+	s.tx.Unlock()
+	s.tx.Publish()
 	r.roaming = false
 }
 
@@ -69,7 +80,7 @@ func (r *Replayer) Apply(db int, now object.Deadline, args resp.Args) error {
 	return r.applyAll([]keyspace.Effect{{DB: db, Now: now, Args: args}})
 }
 
-// ApplyEffects runs what a [keyspace.Log] was given.
+// ApplyEffects runs what a [keyspace.Log] was given, in one call or several.
 func (r *Replayer) ApplyEffects(encoded []byte) (err error) {
 	for len(encoded) > 0 {
 		n := 0

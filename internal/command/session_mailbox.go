@@ -121,11 +121,11 @@ func (s *Session) collect(w *resp.Writer) {
 	}
 	m := &s.mail
 	m.mu.Lock()
-	frames := m.frames
+	frames, dismissed := m.frames, false
 	if s.awaited = max(s.awaited, m.mark); m.unblocks {
 		s.noteActivity(s.worker) // First, or the wait could be taken for idleness.
 		if b := s.blocked.Swap(nil); b != nil && b.command != nil {
-			s.commands++
+			s.commands, dismissed = s.commands+1, b.dismissed
 		}
 	}
 	m.frames, m.unblocks = nil, false
@@ -135,7 +135,7 @@ func (s *Session) collect(w *resp.Writer) {
 		return
 	}
 	if !s.closing {
-		w.Buf = append(w.Buf, *frames...)
+		w.Buf, s.closing = append(w.Buf, *frames...), dismissed
 	}
 	if *frames = (*frames)[:0]; cap(*frames) <= keptMail {
 		mailBuffers.Put(frames)

@@ -1,6 +1,10 @@
 package command
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+)
 
 // Storage is what keeps an engine's data across restarts.
 type Storage interface {
@@ -31,13 +35,16 @@ const (
 )
 
 var (
-	errLoading     = errors.New("LOADING Redis is loading the dataset in memory")
+	errLoading     = keyspace.ErrLoading
 	errFewReplicas = errors.New("NOREPLICAS Not enough good replicas to write.")
 )
 
 // AdmitWrite says why a write of about size bytes could not be kept as safe as
 // the settings ask, if it could not.
 func (s *Session) AdmitWrite(size int) error {
+	if s.refusesWrites() {
+		return ErrReadOnly
+	}
 	if s.config.MinReplicasToWrite > 0 && s.config.MinReplicasMaxLag > 0 {
 		return errFewReplicas // There are none.
 	}

@@ -41,7 +41,7 @@ func (e *Engine) NewWorker(yield func()) *Worker {
 // processing them; once is enough for all that were received together.
 func (wk *Worker) Refresh() {
 	// In this order, the transaction has the secret of the data if that has loaded.
-	wk.loading = wk.engine.options.Storage.Loading()
+	wk.loading = wk.engine.options.Storage.Loading() || wk.engine.Replacing()
 	wk.tx.Refresh()
 }
 

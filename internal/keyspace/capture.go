@@ -68,7 +68,8 @@ type captureSizes struct {
 
 var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 16, holdElements: 1024, backlog: 8 << 20}
 
-// ErrNotBegun means that a snapshot met a holder of the turn who had declared itself busy.
+// ErrNotBegun means that a snapshot met a holder of the turn who had declared itself
+// busy, or data that was being replaced.
 var ErrNotBegun = errors.New("the snapshot could not begin")
 
 // Snapshot writes every database to w as it is at one instant, while other
@@ -130,6 +131,9 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 	defer tx.Unlock()
 	if ks.abandoned() {
 		return h, errAbandoned
+	}
+	if tx.Refresh(); ks.Replacing() {
+		return h, fmt.Errorf("%w: %w", ErrNotBegun, ErrLoading)
 	}
 	h.Secret = uint64(tx.env.Hasher)
 	for db := range ks.databases {

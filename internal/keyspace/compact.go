@@ -107,6 +107,9 @@ func (tx *Tx) compactStep() bool {
 		arena.Release() // The slabs of other sizes may not fit in the gaps.
 	case !tx.tryLock(c.shard):
 		return false
+	case tx.Outdated():
+		tx.Unlock()
+		return false
 	default:
 		selected := tx.dbNum
 		tx.compactShard(c)

@@ -39,7 +39,8 @@ func (tx *Tx) Census(db int) (c Census) {
 
 // RandomKey returns a key of the selected database, each with the same chance.
 func (tx *Tx) RandomKey() (key []byte, found bool) {
-	for size := tx.Census(tx.dbNum).Keys; size > 0; size-- {
+	const mostSpared = 1000
+	for size, spared := tx.Census(tx.dbNum).Keys, 0; size > 0 && spared < mostSpared; {
 		shard := 0
 		for n := rand.IntN(size); n >= tx.db[shard].keys.Len(); shard++ {
 			n -= tx.db[shard].keys.Len()
@@ -48,7 +49,12 @@ func (tx *Tx) RandomKey() (key []byte, found bool) {
 		if !Gone(r, tx.Now()) {
 			return r.Entry.Name(), true
 		}
+		if tx.spares() {
+			spared++
+			continue
+		}
 		tx.find(bytes.Clone(r.Entry.Name())) // Which deletes it.
+		size--
 	}
 	return nil, false
 }

@@ -167,7 +167,10 @@ func (tx *Tx) SetNow(now object.Deadline) {
 	tx.micros = int64(tx.now) * 1000
 }
 
-// Replaying reports whether SetNow has been called. Redis logs some commands in
+// ResumeClock undoes SetNow.
+func (tx *Tx) ResumeClock() { tx.now, tx.effects.replaying = 0, false }
+
+// Replaying reports whether SetNow is in force. Redis logs some commands in
 // forms that it refuses from clients.
 func (tx *Tx) Replaying() bool { return tx.effects.replaying }
 

@@ -54,7 +54,7 @@ func (tx *Tx) EvictWhile(more func() bool) bool {
 	defer tx.Select(tx.dbNum)
 	defer tx.ActFor(tx.observation.client)
 	tx.ActFor(0) // A client must hear of the evictions that it causes too.
-	for n := 1; tx.OverBudget() && more(); n++ {
+	for n := 1; tx.OverBudget() && !tx.Curbed() && more(); n++ {
 		if tx.budget.Victims == NoVictims {
 			return false
 		}
@@ -98,7 +98,7 @@ func (tx *Tx) evictNext() bool {
 	}
 	tx.Select(c.db)
 	// A key that has been used since it was nominated gets off.
-	if r := tx.Peek(c.key); r.Exists() && r.Usage() == c.usage && r.Deadline() == c.deadline {
+	if r := tx.Peek(c.key); !tx.Curbed() && r.Exists() && r.Usage() == c.usage && r.Deadline() == c.deadline {
 		tx.evict(c.key)
 	}
 	tx.Unlock()

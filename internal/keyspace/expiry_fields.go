@@ -17,7 +17,8 @@ import (
 //   - [Tx.Read] and [Tx.Edit] delete them all.
 //
 // How many go at once is an accident of timing, so each deletion is logged, and
-// a replay makes none of its own.
+// a replay makes none of its own. Where readers may delete nothing, [Tx.Read]
+// gives them a copy without the expired fields.
 const (
 	// fieldsPerFind is what a command deletes in passing: some microseconds of work.
 	fieldsPerFind = 32
@@ -70,7 +71,7 @@ func (tx *Tx) Hash(key []byte) (hash.Hash, error) {
 // EditFields opens a hash for a command that touches no fields but names[0],
 // names[step], names[2*step] and so on.
 func (tx *Tx) EditFields(key []byte, names [][]byte, step int) (hash.Hash, error) {
-	r, pos := tx.find(key)
+	r, pos := tx.findToWrite(key)
 	if tx.overdue(r) {
 		r = tx.expireNamedFields(key, pos, r, names, step)
 	}
@@ -78,10 +79,24 @@ func (tx *Tx) EditFields(key []byte, names [][]byte, step int) (hash.Hash, error
 	return hash.Of(o), err
 }
 
-// catchUp returns r, the record of key, once it has no expired field that a
-// reader of the given type could meet. It fails only if alone is set.
-func (tx *Tx) catchUp(key []byte, r object.Record, kind object.Type, alone bool) (object.Record, error) {
+// catchUp returns r, the record of key, once it has no expired field.
+func (tx *Tx) catchUp(key []byte, pos Position, r object.Record) object.Record {
+	for step := 0; tx.overdue(r); step++ {
+		if step > 0 {
+			tx.Yield()
+		}
+		r, _ = tx.expireSomeFields(key, pos, r, fieldsPerHold)
+	}
+	return r
+}
+
+// readable returns r, the record of key, with no expired field that a reader of
+// the given type could meet. It fails only if alone is set.
+func (tx *Tx) readable(key []byte, r object.Record, kind object.Type, alone bool) (object.Record, error) {
 	for step := 0; tx.overdue(r) && (kind == object.Hash || kind == object.None); step++ {
+		if tx.spares() {
+			return tx.unexpiredCopy(r), nil
+		}
 		if step > 0 {
 			if tx.Yield(); alone {
 				if err := tx.makeWay(); err != nil {
@@ -90,7 +105,7 @@ func (tx *Tx) catchUp(key []byte, r object.Record, kind object.Type, alone bool)
 			}
 		}
 		var pos Position
-		if r, pos = tx.find(key); tx.overdue(r) {
+		if r, pos = tx.find(key); tx.overdue(r) && !tx.spares() {
 			r, _ = tx.expireSomeFields(key, pos, r, fieldsPerHold)
 		}
 	}

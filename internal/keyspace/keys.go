@@ -5,13 +5,19 @@ import (
 	"errors"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/hash"
 )
 
 // ErrWrongType is the reply to a command that meets a key of another type.
 var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
 
-// find returns the record of key, having deleted it first if it has expired.
-func (tx *Tx) find(key []byte) (object.Record, Position) {
+// find returns the record of key, unless it has expired.
+func (tx *Tx) find(key []byte) (object.Record, Position) { return tx.seek(key, false) }
+
+// findToWrite is like find, but deletes what has expired even where readers spare it.
+func (tx *Tx) findToWrite(key []byte) (object.Record, Position) { return tx.seek(key, true) }
+
+func (tx *Tx) seek(key []byte, writing bool) (object.Record, Position) {
 	pos := tx.locate(key)
 	e := tx.db[pos.shard()].keys.Find(pos.local(), key)
 	if e == 0 {
@@ -22,13 +28,17 @@ func (tx *Tx) find(key []byte) (object.Record, Position) {
 		return r, pos
 	}
 	if d := r.Deadline(); d != object.Never && d < tx.Now() {
-		if !tx.sparesExpired {
+		if writing || !tx.spares() {
 			tx.expire(key, pos, r)
 		}
 		return object.Record{}, pos
 	}
-	if tx.overdue(r) {
+	switch {
+	case !tx.overdue(r):
+	case writing || !tx.spares():
 		r = tx.expireFields(key, pos, r)
+	case hash.Spent(r, tx.Now()):
+		r = object.Record{}
 	}
 	return r, pos
 }
@@ -105,7 +115,7 @@ func (tx *Tx) Read(key []byte, kind object.Type) (*object.Object, error) {
 func (tx *Tx) ReadAlone(key []byte, kind object.Type, alone bool) (o *object.Object, err error) {
 	r := tx.Get(key)
 	if r.HasDue() {
-		if r, err = tx.catchUp(key, r, kind, alone); err != nil {
+		if r, err = tx.readable(key, r, kind, alone); err != nil {
 			return nil, err
 		}
 	}
@@ -122,9 +132,9 @@ func (tx *Tx) readRecord(key []byte, r object.Record, kind object.Type) (*object
 // gets the same object. With object.None it may move or expire the value, but
 // not write to it.
 func (tx *Tx) Edit(key []byte, kind object.Type) (*object.Object, error) {
-	r, pos := tx.find(key)
+	r, pos := tx.findToWrite(key)
 	if kind == object.Hash {
-		r, _ = tx.catchUp(key, r, kind, false)
+		r = tx.catchUp(key, pos, r)
 	}
 	return tx.editRecord(key, pos, r, kind)
 }
@@ -196,16 +206,21 @@ func (tx *Tx) Copy(key []byte, from object.Record) { tx.put(key, from, from.Dead
 
 func (tx *Tx) put(key []byte, from object.Record, d object.Deadline, shared bool) *view {
 	v := tx.overwrite(key)
-	value := v.Reset(from.Type(), from.Form(), len(from.Value()), d)
+	tx.copyValue(&v.Object, from, d, shared)
+	tx.settle(v)
+	return v
+}
+
+// copyValue gives to the value of from. If shared is set, from keeps the blocks that it owns.
+func (tx *Tx) copyValue(to *object.Object, from object.Record, d object.Deadline, shared bool) {
+	value := to.Reset(from.Type(), from.Form(), len(from.Value()), d)
 	copy(value, from.Value())
 	if shared && from.Form() == object.Linked {
 		linkedTypes[from.Type()].unshare(&tx.env, value)
 	}
 	if due := from.Due(); due != object.Never {
-		v.SetDue(due)
+		to.SetDue(due)
 	}
-	tx.settle(v)
-	return v
 }
 
 // Delete deletes key, and reports whether it existed. If the value is large,
@@ -216,7 +231,7 @@ func (tx *Tx) Delete(key []byte) bool { return tx.deleteKey(key, true) }
 func (tx *Tx) Unlink(key []byte) bool { return tx.deleteKey(key, false) }
 
 func (tx *Tx) deleteKey(key []byte, wait bool) bool {
-	r, pos := tx.find(key)
+	r, pos := tx.findToWrite(key)
 	if !r.Exists() {
 		return false
 	}
@@ -229,7 +244,7 @@ func (tx *Tx) deleteKey(key []byte, wait bool) bool {
 
 // overwrite opens key for a value that is about to be replaced.
 func (tx *Tx) overwrite(key []byte) *view {
-	r, pos := tx.find(key)
+	r, pos := tx.findToWrite(key)
 	if r.Exists() && !tx.leavesUntouched {
 		tx.use(r)
 	}

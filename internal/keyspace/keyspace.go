@@ -59,7 +59,8 @@ type Keyspace struct {
 	listings  listings
 
 	// log changes only under the turn and every shard.
-	log Log
+	log      Log
+	standing atomic.Uint32
 
 	// heeded is the Classes of event that transactions raise.
 	heeded      atomic.Uint32

@@ -33,14 +33,14 @@ func (tx *Tx) ReadRanked(key []byte, kind object.Type, order ordered.Order, alon
 		if step == rankStepsInLoop {
 			tx.Yield()
 		}
-		if step < rankStepsInLoop || !alone {
+		if step < rankStepsInLoop || !alone || len(tx.edits) > 0 { // A scratch copy would be made anew.
 			continue
 		}
 		if err := tx.makeWay(); err != nil {
 			return nil, err
 		}
 		var r object.Record
-		if r, err = tx.catchUp(key, tx.Peek(key), kind, alone); err != nil {
+		if r, err = tx.readable(key, tx.Peek(key), kind, alone); err != nil {
 			return nil, err
 		}
 		o.Open(&tx.env, nil, 0, key, r, kind)

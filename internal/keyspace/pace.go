@@ -19,7 +19,7 @@ func (tx *Tx) step(shards Shards, work func()) error {
 		work()
 		return nil
 	}
-	if err := tx.Lock(shards); err != nil {
+	if err := tx.lockCurrent(shards); err != nil {
 		return err
 	}
 	work()
@@ -59,7 +59,7 @@ func (tx *Tx) makeWay() error {
 	held := tx.held
 	tx.Unlock()
 	process.StandAside()
-	err := tx.Lock(held)
+	err := tx.lockCurrent(held)
 	tx.readClock()
 	return err
 }

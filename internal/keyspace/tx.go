@@ -30,6 +30,8 @@ type Tx struct {
 	now    object.Deadline // Zero until the clock is next read.
 	micros int64           // The same reading, in microseconds.
 
+	era standing // That of the hash secret.
+
 	budget  *Budget
 	measure Victims // That of the budget.
 
@@ -100,7 +102,7 @@ func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
 // Yield warns that the command is about to take long.
 func (tx *Tx) Yield() { tx.yield() }
 
-// SpareExpired says whether expired keys are only hidden, and not deleted. If
+// SpareExpired says whether expired keys and fields are only hidden, and not deleted. If
 // so, the transaction must not write.
 func (tx *Tx) SpareExpired(spare bool) { tx.sparesExpired = spare }
 
@@ -109,6 +111,7 @@ func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 
 // Refresh takes up the present time, limits, budget and hash secret.
 func (tx *Tx) Refresh() {
+	tx.era = standing(tx.ks.standing.Load()) &^ (oneEra - 1) // First, so that it is never newer than the secret.
 	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher(tx.ks.secret.Load())
 	tx.RefreshBudget()
 	tx.readClock()

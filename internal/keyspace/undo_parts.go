@@ -107,7 +107,7 @@ func (tx *Tx) Patch(key []byte) (*object.Object, error) {
 	if !tx.undo.recording {
 		return tx.Edit(key, object.String)
 	}
-	r, pos := tx.find(key)
+	r, pos := tx.findToWrite(key)
 	if !r.Exists() || r.Type() != object.String || len(r.Value()) <= smallValue {
 		return tx.Edit(key, object.String)
 	}

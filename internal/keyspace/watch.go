@@ -48,6 +48,9 @@ func (w *Watch) Shards() Shards { return w.shards }
 
 // Disturbed reports whether a key of w has changed or expired since it was added.
 func (tx *Tx) Disturbed(w *Watch) bool {
+	if w.Touched() {
+		return true
+	}
 	selected := tx.dbNum
 	for _, k := range w.keys {
 		tx.Select(k.db)
@@ -90,7 +93,8 @@ func (ws *watchers) add(k watchedKey, w *Watch) (added bool) {
 func (ws *watchers) remove(k watchedKey, w *Watch) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if delete(ws.byKey[k], w); len(ws.byKey[k]) == 0 {
+	watches, found := ws.byKey[k] // They may have been dismissed.
+	if delete(watches, w); found && len(watches) == 0 {
 		delete(ws.byKey, k)
 		ws.count.Add(-1)
 	}

@@ -114,8 +114,12 @@ func (h Hash) Expiring(now object.Deadline, limit int, visit func(entry.Entry)) 
 	}
 }
 
-// countExpired is for a linked hash that has an agenda.
-func (h Hash) countExpired(now object.Deadline) int {
+// countExpired is for a hash in which some field has a deadline.
+func (h Hash) countExpired(now object.Deadline) (n int) {
+	if h.IsPacked() {
+		h.Expiring(now, 0, func(entry.Entry) { n++ })
+		return n
+	}
 	if now > LastDeadline {
 		return h.agenda().Len()
 	}
