@@ -15,9 +15,9 @@ import (
 // serve only tests. A name stands also for the packages under it.
 var layers = []string{
 	"difftest servertest redistest lua/luatest clustertest simnet",
-	"console cli transfer admin",
+	"cli transfer admin",
 	"server",
-	"cluster replica",
+	"console cluster replica",
 	"persist interop",
 	"script",
 	"command",

@@ -27,7 +27,9 @@ var ErrClosed = errors.New("the server closed the connection")
 // have arrived, whatever lengths they announce.
 type Reader struct {
 	*bufio.Reader
-	long []byte // Holds a string that is larger than the buffer.
+	// MaxText, unless zero, is how much of a string is kept. The rest is passed over.
+	MaxText int
+	long    []byte // Holds a string that is larger than the buffer.
 }
 
 // NewReader returns a Reader of the replies in r.
@@ -38,6 +40,8 @@ type Token struct {
 	Kind Kind
 	Text []byte // Valid until the next read.
 	Len  int    // The number of items; in a map, keys and values both count.
+	// Omitted is the number of bytes beyond MaxText.
+	Omitted int
 }
 
 // Token reads the next token, without allocating. Attributes are passed over.
@@ -101,11 +105,19 @@ func (r *Reader) line() ([]byte, error) {
 }
 
 func (r *Reader) bulk(kind Kind, n int) (Token, error) {
+	t := Token{Kind: kind}
+	if r.MaxText > 0 && n > r.MaxText {
+		n, t.Omitted = r.MaxText, n-r.MaxText
+	}
 	text, err := r.take(n + 2)
+	if err == nil && t.Omitted > 0 {
+		text = slices.Clone(text)
+		_, err = r.Discard(t.Omitted)
+	}
 	if err != nil {
 		return Token{}, hungUp(err)
 	}
-	t := Token{Kind: kind, Text: text[:n]}
+	t.Text = text[:n]
 	switch kind {
 	case Verbatim:
 		t.Text = t.Text[min(n, len("txt:")):]

@@ -46,11 +46,22 @@ func (q *pageQuery) tokenTag() byte {
 }
 
 func (q *pageQuery) writeToken(w *resp.Writer, m pageMark) {
+	var room [96]byte
+	w.Bulk(q.appendToken(room[:0], m))
+}
+
+func (q *pageQuery) appendToken(text []byte, m pageMark) []byte {
 	var rawRoom [72]byte
-	var textRoom [96]byte
 	raw := append(binary.AppendUvarint(append(rawRoom[:0], q.tokenTag()), m.number), m.name...)
 	raw = binary.LittleEndian.AppendUint32(raw, uint32(xxh3.Hash(raw)))
-	w.Bulk(tokenEncoding.AppendEncode(textRoom[:0], raw))
+	return tokenEncoding.AppendEncode(text, raw)
+}
+
+// KeyPageToken returns the token with which KEYPAGE goes on after key, which
+// need not exist.
+func KeyPageToken(key string) string {
+	q := pageQuery{order: byKey}
+	return string(q.appendToken(nil, pageMark{name: []byte(key)}))
 }
 
 func (q *pageQuery) decodeToken(token []byte) (pageMark, error) {

@@ -43,6 +43,7 @@ type Config struct {
 	RequirePass    string
 	MaxClients     int
 	TLS            TLS
+	HTTP           HTTP
 	Databases      int
 	IOThreads      int // Event loops; 0 is one for each core.
 

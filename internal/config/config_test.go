@@ -68,7 +68,7 @@ func redisGet(conn *redistest.Conn, patterns ...string) map[string]string {
 func TestGetAgreesWithRedis(t *testing.T) {
 	conn := redistest.Dial(t, redistest.StartRedis(t))
 	// These are Riffle's own, or set when the test starts Redis.
-	different := []string{"scan-exact-count", "io-threads", "bind", "port", "dir", "save", "logfile", "appendonly", "on-changed-rdb", "rdb-dialect"}
+	different := []string{"scan-exact-count", "http", "http-hosts", "io-threads", "bind", "port", "dir", "save", "logfile", "appendonly", "on-changed-rdb", "rdb-dialect"}
 	for _, patterns := range [][]string{
 		{"*"}, {"MAXMEMORY*", "maxmemory"}, {"*ziplist*"}, {"HZ", "hz"}, {"absent", `h\z`}, {"key-load-delay"}, {"key-load*"},
 	} {

@@ -22,7 +22,7 @@ var (
 // settings declares every setting of Redis 8.8 and Valkey 9.1, and Riffle's own.
 // A row that is neither honoured nor refused has no effect; to honour it, give
 // it a field with [setting.in].
-var settings = slices.Concat(generalSettings, tlsSettings, clusterSettings)
+var settings = slices.Concat(generalSettings, tlsSettings, httpSettings, clusterSettings)
 
 var generalSettings = []*setting{
 	// Honoured.

@@ -16,10 +16,11 @@ func (s *Server) Connect() net.Conn { return s.ConnectFrom(inProcess) }
 
 // ConnectFrom is like Connect, on behalf of the client at remote. CLIENT LIST
 // and the logs show a [*net.TCPAddr], and protected mode judges by it.
-func (s *Server) ConnectFrom(remote net.Addr) net.Conn {
+// certified are the user names that its TLS certificate vouches for.
+func (s *Server) ConnectFrom(remote net.Addr, certified ...string) net.Conn {
 	client, nc := pipe.New(remote, inProcess)
 	peer := peerOf(nc)
-	peer.Hangup = func() { nc.Close() }
+	peer.Certified, peer.Hangup = certified, func() { nc.Close() }
 
 	// Close takes this lock before it disconnects the clients, so it misses none.
 	s.listenersMu.Lock()

@@ -16,6 +16,7 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/persist"
 	"github.com/riffledb/riffle/internal/script"
 	"github.com/riffledb/riffle/internal/vfs"
@@ -57,6 +58,7 @@ type Server struct {
 	loops   loops
 	workers workerPool
 	secure  securePort
+	console *console.Console // Nil without the http setting.
 
 	listenersMu sync.Mutex
 	listeners   []net.Listener
@@ -87,6 +89,9 @@ func Start(options Options) (*Server, error) {
 		s.acceptFrom(s.listeners)
 	})
 	err := s.loops.start(options.Loops, s.engine, &s.gate, &s.running)
+	if err == nil {
+		err = s.openConsole()
+	}
 	if err == nil {
 		err = s.load(options.Interrupt, open)
 	}
@@ -182,6 +187,7 @@ func (s *Server) Close() error {
 	s.listenersMu.Unlock()
 	s.accepting.Wait()
 	s.engine.Stop()
+	s.closeConsole()
 	s.gate.wakeAll()
 	s.loops.stop()
 	close(s.closed)
