@@ -24,7 +24,7 @@ const (
 // A Catalog holds no Go pointers, and may be moved by copying its bytes. The
 // zero value is empty. Times are in Unix milliseconds.
 type Catalog struct {
-	table.Table
+	table.Rack
 	// Invariant: the index has exactly the entries at positions below covered.
 	covered table.Position
 	block   arena.Ref // The index, if covered > 0.
@@ -40,8 +40,8 @@ type index struct {
 func (c *Catalog) index() *index { return arena.At[index](c.block) }
 
 // Insert adds e, whose name has position pos and is not in the catalog.
-func (c *Catalog) Insert(a *arena.Arena, h table.Hasher, pos table.Position, e entry.Entry) {
-	if c.Table.Insert(a, h, pos, e); pos < c.covered {
+func (c *Catalog) Insert(a *arena.Arena, o table.Order, pos table.Position, e entry.Entry) {
+	if c.Rack.Insert(a, o, pos, e); pos < c.covered {
 		c.index().names.insert(a, e)
 		for s := range c.index().selecting(e) {
 			s.members.Insert(a, uint64(pos), e)
@@ -51,7 +51,7 @@ func (c *Catalog) Insert(a *arena.Arena, h table.Hasher, pos table.Position, e e
 
 // Replace puts e in the place of old, which has the same name and is still readable.
 func (c *Catalog) Replace(pos table.Position, old, e entry.Entry) {
-	if c.Table.Replace(pos, old, e); pos < c.covered {
+	if c.Rack.Replace(pos, old, e); pos < c.covered {
 		c.index().names.replace(old, e)
 		for s := range c.index().selecting(e) {
 			s.members.Replace(uint64(pos), old, e)
@@ -60,8 +60,8 @@ func (c *Catalog) Replace(pos table.Position, old, e entry.Entry) {
 }
 
 // Remove takes out e, which has position pos.
-func (c *Catalog) Remove(a *arena.Arena, h table.Hasher, pos table.Position, e entry.Entry) {
-	if c.Table.Remove(a, h, pos, e); pos < c.covered {
+func (c *Catalog) Remove(a *arena.Arena, o table.Order, pos table.Position, e entry.Entry) {
+	if c.Rack.Remove(a, o, pos, e); pos < c.covered {
 		c.index().names.remove(a, e)
 		for s := range c.index().selecting(e) {
 			s.members.Remove(a, uint64(pos), e)
@@ -71,20 +71,30 @@ func (c *Catalog) Remove(a *arena.Arena, h table.Hasher, pos table.Position, e e
 
 // Free empties the catalog. It neither reads nor frees the entries.
 func (c *Catalog) Free(a *arena.Arena) {
-	c.Table.Free(a)
+	c.Rack.Free(a)
 	c.dropIndex(a)
+}
+
+// MoveShelf is [table.Rack.MoveShelf]. Both catalogs lose their indexes, which
+// would take as long to correct as to build again.
+func (c *Catalog) MoveShelf(a *arena.Arena, shelf int, to *Catalog) {
+	if c.ShelfLen(shelf) > 0 {
+		c.Rack.MoveShelf(a, shelf, &to.Rack)
+		c.dropIndex(a)
+		to.dropIndex(a)
+	}
 }
 
 // Extend notes a use of the index, and adds about n of the entries that it
 // lacks. It reports whether the index is complete.
-func (c *Catalog) Extend(a *arena.Arena, h table.Hasher, n int, now int64) bool {
+func (c *Catalog) Extend(a *arena.Arena, o table.Order, n int, now int64) bool {
 	if c.covered == 0 {
 		c.block = a.Alloc(arena.SizeOf[index]())
 		*c.index() = index{}
 	}
 	ix := c.index()
 	ix.lastUsed = now
-	c.covered = c.Scan(h, c.covered, n, func(e entry.Entry) bool {
+	c.covered = c.Scan(o, c.covered, n, func(e entry.Entry) bool {
 		ix.names.insert(a, e)
 		n--
 		return n > 0

@@ -15,7 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/table"
 )
 
-const hasher = table.Hasher(7)
+var hasher = table.Order{Secret: 7}
 
 var stems = []string{"", "a", "user:", "user:\x00", "tenant:00042:region:eu-west-1:", "\xff\xff"}
 
@@ -84,7 +84,7 @@ func (m *model) checkOrder() {
 
 // checkSearch writes between pages. Each page must be just what a table would give.
 func (m *model) checkSearch(prefix string) {
-	s := Search{Prefix: NewPrefix([]byte(prefix)), Arena: m.arena, Hasher: hasher}
+	s := Search{Prefix: NewPrefix([]byte(prefix)), Arena: m.arena, Order: hasher}
 	for from := table.Position(0); from < table.End; m.write(50, 50) {
 		var got, want []entry.Entry
 		count := 1 + m.IntN(60)
@@ -172,7 +172,9 @@ func BenchmarkInsert(b *testing.B) {
 				}
 				b.StopTimer()
 				for i := range catalogs {
-					catalogs[i].FreeAll(a)
+					for e := range catalogs[i].All {
+						a.Free(arena.Ref(e))
+					}
 					catalogs[i].Free(a)
 				}
 			}

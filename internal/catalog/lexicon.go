@@ -21,11 +21,12 @@ type lexicon struct {
 }
 
 // A volume is split when it has more than minLimit entries and more than one in
-// share of them all. The number of volumes thus grows as a logarithm.
-const minLimit, share = 2048, 16
+// share of them all. The number of volumes thus grows as a logarithm, until
+// they reach maxLimit: a larger one would take milliseconds to split.
+const minLimit, maxLimit, share = 2048, 32 << 10, 16
 
 func (l *lexicon) volumes() []volume { return arena.SliceAt[volume](l.block, l.count) }
-func (l *lexicon) limit() int        { return max(minLimit, l.len/share) }
+func (l *lexicon) limit() int        { return min(max(minLimit, l.len/share), maxLimit) }
 
 // find returns the volume where name belongs, and its number.
 func (l *lexicon) find(name []byte) (*volume, int) {

@@ -55,9 +55,9 @@ const (
 // A Search is a walk in position order that needs only the entries with a prefix.
 type Search struct {
 	Prefix
-	Arena  *arena.Arena
-	Hasher table.Hasher
-	Now    int64
+	Arena *arena.Arena
+	Order table.Order
+	Now   int64
 
 	matches []match
 }
@@ -67,7 +67,7 @@ type match struct {
 	entry entry.Entry
 }
 
-// Search is like [table.Table.Scan], but may pass over entries that lack the
+// Search is like [table.Rack.Scan], but may pass over entries that lack the
 // prefix, and may stop before visit tells it to. A search that an index would
 // have sped up builds some of it, so one whole walk completes it.
 func (c *Catalog) Search(s *Search, from table.Position, expect int, visit func(entry.Entry) bool) (next table.Position) {
@@ -78,23 +78,24 @@ func (c *Catalog) Search(s *Search, from table.Position, expect int, visit func(
 			return c.index().search(s, first, end, from, visit)
 		}
 	case c.looksSparse(s, from):
-		c.Extend(s.Arena, s.Hasher, buildStride, s.Now)
+		c.Extend(s.Arena, s.Order, buildStride, s.Now)
 		// Keeping to half the pace lets the index finish first, and shows the
 		// caller enough entries for it to notice the time pass.
 		left := min(buildStride, c.Len()) / 2
-		return c.Scan(s.Hasher, from, left, func(e entry.Entry) bool {
+		return c.Scan(s.Order, from, left, func(e entry.Entry) bool {
 			left--
 			return visit(e) && left > 0
 		})
 	}
-	return c.Scan(s.Hasher, from, expect, visit)
+	return c.Scan(s.Order, from, expect, visit)
 }
 
-// looksSparse reads the next few entries, which their hashes make a fair sample.
+// looksSparse reads the next few entries, which their hashes make a fair sample
+// of all, or at least of the slot that the search has come to.
 func (c *Catalog) looksSparse(s *Search, from table.Position) bool {
 	const enough = sampleSize / denseShare
 	read, matched := 0, 0
-	c.Scan(s.Hasher, from, enough, func(e entry.Entry) bool {
+	c.Scan(s.Order, from, enough, func(e entry.Entry) bool {
 		if read++; s.Starts(e.Name()) {
 			matched++
 		}
@@ -110,7 +111,7 @@ func (ix *index) search(s *Search, first, end int, from table.Position, visit fu
 	if sel := ix.selectionOf(s.text); sel != nil {
 		sel.lastUsed = s.Now
 		sel.members.Walk(sel.members.Rank(uint64(from), nil), sel.members.Len(), false, func(e entry.Entry) bool {
-			return w.take(match{s.Hasher.Position(e.Name()), e})
+			return w.take(match{s.Order.Position(e.Name()), e})
 		})
 		if w.next == table.End {
 			ix.dropSelections(s.Arena, func(other *selection) bool { return other == sel })
@@ -118,7 +119,7 @@ func (ix *index) search(s *Search, first, end int, from table.Position, visit fu
 		return w.next
 	}
 	s.matches = slices.Grow(s.matches[:0], end-first)
-	ix.names.walk(s.Arena, first, end, func(e entry.Entry) { s.matches = append(s.matches, match{s.Hasher.Position(e.Name()), e}) })
+	ix.names.walk(s.Arena, first, end, func(e entry.Entry) { s.matches = append(s.matches, match{s.Order.Position(e.Name()), e}) })
 	slices.SortFunc(s.matches, func(a, b match) int {
 		if a.pos == b.pos {
 			return bytes.Compare(a.entry.Name(), b.entry.Name())

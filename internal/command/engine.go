@@ -69,7 +69,7 @@ func NewEngine(options Options) (*Engine, error) {
 	if options.Cluster != nil {
 		table.adaptToCluster()
 	}
-	ks, err := keyspace.New(cfg.Databases, limitsOf(cfg), options.Clock)
+	ks, err := newKeyspace(cfg, options.Clock)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +86,13 @@ func NewEngine(options Options) (*Engine, error) {
 		return nil, err
 	}
 	return e, nil
+}
+
+func newKeyspace(cfg *config.Config, clock func() time.Time) (*keyspace.Keyspace, error) {
+	if cfg.ClusterEnabled {
+		return keyspace.NewBySlot(limitsOf(cfg), clock)
+	}
+	return keyspace.New(cfg.Databases, limitsOf(cfg), clock)
 }
 
 // Close frees the data. Every session and worker must be closed first.

@@ -78,7 +78,7 @@ func (r readers) setLen(n int) { r.words()[0] = int64(n) }
 const trackingEvents = keyspace.Writes | keyspace.Losses | keyspace.Flushes | keyspace.Reads
 
 func (tt *trackingTable) init(e *Engine) {
-	tt.engine, tt.hasher = e, table.Hasher(rand.Uint64())
+	tt.engine, tt.hasher = e, table.Hasher{Secret: rand.Uint64()}
 	tt.byPrefix, tt.lengths = map[string]map[*tracker]struct{}{}, map[int]int{}
 	for i := range tt.parts {
 		tt.parts[i].arena = e.keyspace.NewArena()

@@ -121,7 +121,7 @@ func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 
 func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot.Header, err error) {
 	ks, tx := c.ks, c.tx
-	c.out.limit, c.sourceAt = c.sizes.backlog, make([]*source, ks.Databases())
+	c.out.limit, c.sourceAt = c.sizes.backlog, make([]*source, len(ks.databases))
 	for shard := range c.savers {
 		c.savers[shard] = saver{capture: c, shard: shard}
 	}
@@ -135,13 +135,16 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 	if tx.Refresh(); ks.Replacing() {
 		return h, fmt.Errorf("%w: %w", ErrNotBegun, ErrLoading)
 	}
-	h.Secret = uint64(tx.env.Hasher)
+	h.Secret, h.BySlot = ks.Secret(), ks.bySlot
 	for db := range ks.databases {
 		if keys := tx.Census(db).Keys; keys > 0 {
 			h.Keys = append(append(h.Keys, make([]int, db-len(h.Keys))...), keys)
 			c.sourceAt[db] = &source{db, &ks.databases[db]}
 			c.unwalked = append(c.unwalked, c.sourceAt[db])
 		}
+	}
+	if ks.bySlot && c.sourceAt[0] != nil {
+		h.Slots = ks.databases[0].slotCensus()
 	}
 	if err := atInstant(tx, &h); err != nil {
 		return h, err
@@ -182,7 +185,7 @@ func (c *capture) holding(shard int, work func(*saver)) {
 func (c *capture) walk(s *saver) (done int) {
 	from, start := c.unwalked[0], s.encoded()
 	keys := &from.parts[s.shard].keys
-	next := keys.Scan(c.tx.env.Hasher, c.next.local(), c.sizes.holdElements, func(e entry.Entry) bool {
+	next := keys.Scan(c.tx.env.Order(), c.next.local(), c.sizes.holdElements, func(e entry.Entry) bool {
 		if r := object.RecordAt(e); r.Epoch() != c.ks.epoch {
 			done += s.save(r, from.number)
 		}

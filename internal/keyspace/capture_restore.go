@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/snapshot"
 	"github.com/riffledb/riffle/internal/table"
 	"github.com/riffledb/riffle/internal/types/element"
@@ -80,7 +81,10 @@ func (r *restorer) locked(work func() error) error {
 
 func (r *restorer) prepare(h snapshot.Header) error {
 	tx, ks := r.tx, r.tx.ks
-	if len(h.Keys) > ks.Databases() {
+	if len(h.Keys) > 1 && ks.bySlot && !h.BySlot {
+		return fmt.Errorf("the snapshot has keys in database %d, but a cluster has only database 0", len(h.Keys)-1)
+	}
+	if len(h.Keys) > len(ks.databases) {
 		return fmt.Errorf("the snapshot has keys in database %d, but databases is %d: set it to %d or more",
 			len(h.Keys)-1, ks.Databases(), len(h.Keys))
 	}
@@ -91,7 +95,10 @@ func (r *restorer) prepare(h snapshot.Header) error {
 	}
 	ks.secret.Store(h.Secret)
 	tx.Refresh()
-	const worthReserving = 32
+	if ks.bySlot {
+		r.reserveSlots(&ks.databases[0], h.Slots)
+		return nil
+	}
 	for db, keys := range h.Keys {
 		if each := keys / shardCount; each >= worthReserving {
 			for shard := range shardCount {
@@ -100,6 +107,16 @@ func (r *restorer) prepare(h snapshot.Header) error {
 		}
 	}
 	return nil
+}
+
+const worthReserving = 32
+
+func (r *restorer) reserveSlots(db *database, counts []int) {
+	for s, keys := range counts {
+		if start := SlotStart(slot.Slot(s)); keys >= worthReserving {
+			db[start.shard()].keys.ReserveShelf(r.tx.env.Arena, start.local().Shelf(), keys)
+		}
+	}
 }
 
 func (r *restorer) clear() error {
@@ -116,7 +133,7 @@ func (r *restorer) addAll(items []snapshot.Item) error {
 		for i := range batch {
 			if it := &batch[i]; it.Shape != snapshot.Piece {
 				pos := tx.position(it.Key)
-				tx.env.Batch.Add(&tx.ks.databases[it.DB][pos.shard()].keys.Table, pos.local())
+				tx.env.Batch.Add(tx.ks.databases[it.DB][pos.shard()].keys.Locate(pos.local()))
 				positions[i] = pos
 			}
 		}

@@ -33,7 +33,11 @@ var (
 
 // openKeyspace returns a keyspace that must have leaked nothing by the end of the test.
 func openKeyspace(t testing.TB, databases int, limits object.Limits) *Keyspace {
-	ks, err := New(databases, limits, time.Now)
+	return openInOrder(t, false, databases, limits)
+}
+
+func openInOrder(t testing.TB, bySlot bool, databases int, limits object.Limits) *Keyspace {
+	ks, err := newInOrder(bySlot, databases, limits, time.Now)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +103,7 @@ func checkSnapshot(t *testing.T, ks *Keyspace, sizes captureSizes, betweenHolds 
 	if err := ks.snapshot(t.Context(), &file, atInstant, sizes, betweenHolds); err != nil {
 		t.Fatal(err)
 	}
-	restored := openKeyspace(t, ks.Databases(), *ks.limits.Load())
+	restored := openInOrder(t, ks.bySlot, ks.Databases(), *ks.limits.Load())
 	if err := restoreFrom(restored, file.Bytes()); err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +130,7 @@ func (w *randomWriter) writeMany(n int) {
 func TestSnapshotIgnoresWritesBetweenHolds(t *testing.T) {
 	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			ks := openKeyspace(t, 3, tinyLimits)
+			ks := openInOrder(t, seed%3 == 0, 3, tinyLimits)
 			w := newRandomWriter(ks, seed)
 			defer w.tx.Trim()
 			for _, pace := range []int{0, 1, 5, 40} {

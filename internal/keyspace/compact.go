@@ -144,7 +144,7 @@ func (tx *Tx) beginPass() bool {
 
 func (tx *Tx) compactShard(c *compaction) {
 	for c.from == table.End && len(c.linked) == 0 {
-		if c.db, c.from = c.db+1, 0; c.db == tx.Databases() {
+		if c.db, c.from = c.db+1, 0; c.db == len(tx.ks.databases) {
 			c.shard, c.db = c.shard+1, 0
 			return
 		}
@@ -161,7 +161,7 @@ func (tx *Tx) compactShard(c *compaction) {
 
 func (tx *Tx) compactKeys(c *compaction) {
 	now, coarsen := tx.Now(), !tx.CountsUses()
-	c.from = tx.db[c.shard].keys.Compact(tx.env.Arena, tx.env.Hasher, c.from, movesPerHold, func(e entry.Entry) {
+	c.from = tx.db[c.shard].keys.Compact(tx.env.Arena, tx.env.Order(), c.from, movesPerHold, func(e entry.Entry) {
 		r := object.RecordAt(e)
 		if coarsen {
 			r.Touch(r.Usage().Coarsened(now))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/table"
 )
 
 const (
@@ -82,7 +83,10 @@ func (tx *Tx) nominate() bool {
 		samples = 1
 	}
 	l.seen, l.patient = 0, false
-	if missed := tx.sampleShards(samples * shortlistLen); missed && l.empty() {
+	if tx.ks.bySlot {
+		tx.sampleUnevenShards(samples * shortlistLen)
+	}
+	if missed := l.empty() && tx.sampleShards(samples*shortlistLen); missed && l.empty() {
 		l.patient = true
 		tx.sampleShards(samples * shortlistLen)
 	}
@@ -112,20 +116,51 @@ func (tx *Tx) sampleShards(enough int) (missed bool) {
 	return missed
 }
 
+// sampleUnevenShards is for the order of slots, where one shard may have nearly
+// all the keys. Small shards are seldom visited, but then give more of theirs,
+// so that each key has the same chance.
+func (tx *Tx) sampleUnevenShards(enough int) {
+	const rounds, holds = 8, 8
+	var sizes [shardCount]int
+	total := 0
+	for shard := range sizes {
+		sizes[shard] = tx.eligibleIn(shard) // Without the lock, a guess.
+		total += sizes[shard]
+	}
+	chance := float64(enough) / float64(max(total, 1))
+	for round := 0; round < rounds && tx.evictor.seen < min(enough, total)*3/4; round++ {
+		for shard, size := range sizes {
+			visits := min(chance*float64(size)/float64(max(min(size, enough/holds), 1)), 1)
+			if rand.Float64() < visits && tx.lockVictims(shard, false) {
+				tx.sampleParts(shard, chance/visits)
+				tx.Unlock()
+			}
+		}
+	}
+}
+
 // sampleShard gives each eligible key the same chance, whatever the sizes of its
 // database and its shard. Otherwise nothing would keep those sizes in proportion.
 func (tx *Tx) sampleShard(shard int) {
-	l, total := &tx.evictor.shortlist, 0
-	for db := range tx.ks.databases {
-		total += tx.eligible(&tx.ks.databases[db][shard])
-	}
+	l, total := &tx.evictor.shortlist, tx.eligibleIn(shard)
 	if total == 0 {
 		return
 	}
 	l.typical += (float64(total) - l.typical) / 8
 	l.typical = min(max(l.typical, float64(total)/2), float64(total)*2)
-	chance := samplesPerHold / l.typical
-	for db := range tx.ks.databases {
+	tx.sampleParts(shard, samplesPerHold/l.typical)
+}
+
+func (tx *Tx) eligibleIn(shard int) (keys int) {
+	for db := range tx.Databases() {
+		keys += tx.eligible(&tx.ks.databases[db][shard])
+	}
+	return keys
+}
+
+func (tx *Tx) sampleParts(shard int, chance float64) {
+	l := &tx.evictor.shortlist
+	for db := range tx.Databases() {
 		p := &tx.ks.databases[db][shard]
 		consider := func(e entry.Entry) { tx.consider(object.RecordAt(e), db, shard) }
 		switch eligible := tx.eligible(p); {
@@ -147,20 +182,26 @@ func (tx *Tx) eligible(p *part) int {
 
 // sampleScarce goes through the ranges that have deadlines, until enough keys have been seen.
 func (tx *Tx) sampleScarce(p *part, enough int, consider func(entry.Entry)) {
-	t := &p.deadlines
-	t.fit(tx.env.Arena, p.keys.Len())
-	due := t.due()
-	first := rand.IntN(len(due))
-	for n := 0; n < len(due) && tx.evictor.seen < enough; n++ {
-		if i := (first + n) & (len(due) - 1); due[i] != notDue {
-			due[i] = notDue
-			p.walkRange(tx.env.Hasher, t, i, func(r object.Record) {
-				if d := r.Deadline(); d != object.Never {
-					due[i] = min(due[i], d)
-					consider(r.Entry)
-				}
-			})
+	order := tx.env.Order()
+	from := order.Position(p.keys.Random().Name())
+	for end, wrapped := table.End, false; tx.evictor.seen < enough; {
+		at, found := p.deadlines.next(tx.env.Arena, &p.keys, from, notDue)
+		switch {
+		case wrapped && (!found || at.from >= end):
+			return
+		case !found:
+			from, wrapped = 0, true
+			continue
+		case !wrapped:
+			end = min(end, at.from)
 		}
+		from, *at.due = at.to, notDue
+		p.walkRange(order, at, func(r object.Record) {
+			if d := r.Deadline(); d != object.Never {
+				*at.due = min(*at.due, d)
+				consider(r.Entry)
+			}
+		})
 	}
 }
 

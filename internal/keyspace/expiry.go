@@ -76,39 +76,33 @@ func (s *Sweeper) sweepPart(p *part) (finished bool) {
 }
 
 func (s *Sweeper) sweepKeys(p *part) (finished bool) {
-	t := &p.deadlines
-	if t.count == 0 || t.earliest >= s.tx.Now() {
-		return true
-	}
-	t.fit(s.tx.env.Arena, p.keys.Len())
-	for swept := 0; t.count > 0 && s.from < table.End; {
-		i := t.rangeOf(s.from)
-		s.from = t.startOf(i + 1)
-		if t.due()[i] < s.tx.Now() {
-			s.sweepRange(p, i)
-			if swept++; swept == rangesPerHold {
-				return false
-			}
+	for range rangesPerHold {
+		at, found := p.deadlines.next(s.tx.env.Arena, &p.keys, s.from, s.tx.Now())
+		if !found {
+			s.from = table.End
+			p.deadlines.tighten(s.tx.Now())
+			return true
 		}
+		s.from = at.to
+		s.sweepRange(p, at)
 	}
-	t.tighten()
-	return true
+	return false
 }
 
-func (s *Sweeper) sweepRange(p *part, i int) {
-	p.deadlines.due()[i] = s.collect(p, &p.deadlines, i, object.Record.Deadline)
+func (s *Sweeper) sweepRange(p *part, at stretch) {
+	*at.due = s.collect(p, at, object.Record.Deadline)
 	for _, r := range s.expired {
 		s.key = append(s.key[:0], r.Entry.Name()...)
 		s.tx.expire(s.key, s.tx.position(s.key), r)
 	}
 }
 
-// collect fills s.expired with the records in range i of t whose time has
+// collect fills s.expired with the records in a range whose time has
 // passed, and returns the earliest time of the others.
-func (s *Sweeper) collect(p *part, t *timetable, i int, timeOf func(object.Record) object.Deadline) (due object.Deadline) {
+func (s *Sweeper) collect(p *part, at stretch, timeOf func(object.Record) object.Deadline) (due object.Deadline) {
 	tx := s.tx
 	due, s.expired = notDue, s.expired[:0]
-	p.walkRange(tx.env.Hasher, t, i, func(r object.Record) {
+	p.walkRange(tx.env.Order(), at, func(r object.Record) {
 		if d := timeOf(r); d.Passed(tx.Now()) {
 			s.expired = append(s.expired, r)
 		} else if d != object.Never {
@@ -118,11 +112,10 @@ func (s *Sweeper) collect(p *part, t *timetable, i int, timeOf func(object.Recor
 	return due
 }
 
-// walkRange visits the records in range i of t.
-func (p *part) walkRange(h table.Hasher, t *timetable, i int, visit func(object.Record)) {
-	end := t.startOf(i + 1)
-	p.keys.Scan(h, t.startOf(i), keysPerRange, func(e entry.Entry) bool {
-		if h.Position(e.Name()) >= end {
+// walkRange visits the records in a range.
+func (p *part) walkRange(o table.Order, at stretch, visit func(object.Record)) {
+	p.keys.Scan(o, at.from, keysPerRange, func(e entry.Entry) bool {
+		if o.Position(e.Name()) >= at.to {
 			return false
 		}
 		visit(object.RecordAt(e))

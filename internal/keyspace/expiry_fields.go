@@ -184,7 +184,7 @@ func (tx *Tx) settleDue(v *view) {
 		}
 		return object.Never
 	}
-	v.part.hashes.change(tx.env.Arena, v.pos.local(), pending(v.due), pending(v.Due()), v.part.keys.Len())
+	v.part.hashes.change(tx.env.Arena, &v.part.keys, v.pos.local(), pending(v.due), pending(v.Due()))
 	v.due = v.Due()
 }
 
@@ -203,28 +203,26 @@ func (tx *Tx) DropExpiredFields(o *object.Object) {
 // sweepHashes is like sweepKeys, for the fields of the part's hashes.
 func (s *Sweeper) sweepHashes(p *part) (finished bool) {
 	tx, t := s.tx, &p.hashes
-	if t.count == 0 || t.earliest >= tx.Now() || tx.effects.replaying {
+	if !t.dueBefore(tx.Now()) || tx.effects.replaying {
 		return true
 	}
-	t.fit(tx.env.Arena, p.keys.Len())
-	for work := 0; t.count > 0 && s.hashesFrom < table.End; {
-		if s.inWave = work >= fieldsPerHold; s.inWave {
-			return false
+	for work := 0; work < fieldsPerHold; work += keysPerRange {
+		at, found := t.next(tx.env.Arena, &p.keys, s.hashesFrom, tx.Now())
+		if !found {
+			s.hashesFrom = table.End
+			t.tighten(tx.Now())
+			return true
 		}
-		i := t.rangeOf(s.hashesFrom)
-		if t.due()[i] < tx.Now() {
-			// A range stays due until a visit finds nothing to do in it.
-			due := s.collect(p, t, i, object.Record.Due)
-			if work += keysPerRange; len(s.expired) > 0 {
-				work += s.expireCollectedFields(fieldsPerHold)
-				continue
-			}
-			t.due()[i] = due
+		// A range stays due until a visit finds nothing to do in it.
+		if due := s.collect(p, at, object.Record.Due); len(s.expired) > 0 {
+			s.hashesFrom = at.from
+			work += s.expireCollectedFields(fieldsPerHold)
+		} else {
+			*at.due, s.hashesFrom = due, at.to
 		}
-		s.hashesFrom = t.startOf(i + 1)
 	}
-	t.tighten()
-	return true
+	s.inWave = true
+	return false
 }
 
 func (s *Sweeper) expireCollectedFields(limit int) (deleted int) {

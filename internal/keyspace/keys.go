@@ -19,7 +19,8 @@ func (tx *Tx) findToWrite(key []byte) (object.Record, Position) { return tx.seek
 
 func (tx *Tx) seek(key []byte, writing bool) (object.Record, Position) {
 	pos := tx.locate(key)
-	e := tx.db[pos.shard()].keys.Find(pos.local(), key)
+	keys, at := tx.db[pos.shard()].keys.Locate(pos.local())
+	e := keys.Find(at, key)
 	if e == 0 {
 		return object.Record{}, pos
 	}

@@ -1,7 +1,7 @@
 // Package keyspace holds the databases, and is the only way to reach them.
 //
-// Every key has a position, taken from its hash. A shard is a range of
-// positions, in all databases, under one lock. A worker reaches keys through
+// Every key has a position, taken from its hash or, in a cluster, its slot and
+// its hash. A shard is a range of positions, in all databases, under one lock. A worker reaches keys through
 // its [Tx], which locks their shards, hides those that have expired, and tells
 // watchers about every change, so that no command has to remember to.
 //
@@ -44,12 +44,15 @@ func startOf(shard int) Position         { return Position(shard) << table.Posit
 // A Keyspace is a set of numbered databases. It is safe for concurrent use.
 type Keyspace struct {
 	heap   *arena.Heap
-	secret atomic.Uint64 // Of the hash. Only Restore changes it.
+	secret atomic.Uint64 // Of the hash. It changes only while there are no keys.
+	bySlot bool
 	clock  func() time.Time
 	limits atomic.Pointer[object.Limits]
 	// databases is off-heap, like the tables that prefetching reads through it.
 	databases []database
 	block     arena.Ref
+	// visible counts the databases that are for clients.
+	visible int
 
 	// epoch changes only under every shard.
 	epoch   object.Epoch
@@ -121,7 +124,7 @@ func New(databases int, limits object.Limits, clock func() time.Time) (*Keyspace
 	if err != nil {
 		return nil, err
 	}
-	ks := &Keyspace{heap: heap, clock: clock}
+	ks := &Keyspace{heap: heap, clock: clock, visible: databases}
 	ks.secret.Store(rand.Uint64())
 	ks.turn.init()
 	ks.SetLimits(limits)
@@ -147,7 +150,7 @@ func (ks *Keyspace) Close() {
 }
 
 // Databases returns the number of databases.
-func (ks *Keyspace) Databases() int { return len(ks.databases) }
+func (ks *Keyspace) Databases() int { return ks.visible }
 
 // SetLimits changes the limits that later writes obey.
 func (ks *Keyspace) SetLimits(limits object.Limits) { ks.limits.Store(&limits) }

@@ -19,10 +19,12 @@ type fixture struct {
 	now object.Deadline
 }
 
-func newFixture(t rapid.TB) *fixture {
+func newFixture(t rapid.TB) *fixture { return newFixtureIn(t, false) }
+
+func newFixtureIn(t rapid.TB, bySlot bool) *fixture {
 	f := &fixture{now: 1_000_000}
 	limits := object.Limits{HashEntries: 4, HashValue: 64}
-	ks, err := New(2, limits, func() time.Time { return time.UnixMilli(int64(f.now)) })
+	ks, err := newInOrder(bySlot, 2, limits, func() time.Time { return time.UnixMilli(int64(f.now)) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,8 +52,9 @@ func (f *fixture) locked(command func(tx *Tx)) {
 
 func TestSweepDeletesExactlyTheExpired(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		f := newFixture(t)
+		f := newFixtureIn(t, rapid.Bool().Draw(t, "by slot"))
 		defer f.close(t)
+		tag := rapid.SampledFrom([]string{"", "{one}"}).Draw(t, "tag")
 		sweeper, deadlines := f.NewSweeper(), map[string]object.Deadline{}
 		for range 6 {
 			// Now and then enough keys for timetables to grow, and later shrink.
@@ -59,7 +62,7 @@ func TestSweepDeletesExactlyTheExpired(t *testing.T) {
 			spread, lasting := rapid.IntRange(1, 200).Draw(t, "spread"), rapid.IntRange(2, 50).Draw(t, "lasting")
 			f.locked(func(tx *Tx) {
 				for i := range count {
-					key, d := fmt.Sprint(i), f.now+object.Deadline(i*7%spread)
+					key, d := fmt.Sprint(tag, i), f.now+object.Deadline(i*7%spread)
 					if i%lasting == 1 {
 						d = object.Never
 					}

@@ -66,7 +66,7 @@ func (tx *Tx) Prefetch() {
 	}
 }
 
-func (tx *Tx) position(key []byte) Position { return Position(tx.env.Hasher.Sum(key)) % End }
+func (tx *Tx) position(key []byte) Position { return Position(tx.env.Order().Sum(key)) % End }
 
 // locate returns the position of key, and makes sure that its shard is held.
 func (tx *Tx) locate(key []byte) (pos Position) {
@@ -93,7 +93,7 @@ func (tx *Tx) warm() {
 	coming, batch, deep := tx.expected[tx.next:tx.warmed], &tx.env.Batch, false
 	for i := range coming {
 		e := &coming[i]
-		batch.Add(&tx.db[e.pos.shard()].keys.Table, e.pos.local())
+		batch.Add(tx.db[e.pos.shard()].keys.Locate(e.pos.local()))
 		deep = deep || e.deep
 	}
 	if records := batch.Load(); deep {

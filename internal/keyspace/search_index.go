@@ -39,7 +39,7 @@ func (tx *Tx) withIndex(pace *pacer, work func()) error {
 func (s *Sweeper) prepareIndex() (finished bool) {
 	tx := s.tx
 	p := &tx.db[s.shard]
-	return s.sweepPart(p) && p.keys.Extend(tx.env.Arena, tx.env.Hasher, indexedPerHold, int64(tx.Now()))
+	return s.sweepPart(p) && p.keys.Extend(tx.env.Arena, tx.env.Order(), indexedPerHold, int64(tx.Now()))
 }
 
 // IndexSize returns the number of keys in the prefix index, and the bytes it

@@ -15,15 +15,20 @@ import (
 // If the transaction holds no lock, Scan takes one shard at a time, and may
 // fail as Lock does. expect is a guess at the number of visits.
 func (tx *Tx) Scan(from Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
-	next, err = tx.walk(from, prefix, expect, visit)
+	return tx.ScanUntil(from, End, prefix, expect, visit)
+}
+
+// ScanUntil is like Scan, but visits no key from end on, and returns end in place of End.
+func (tx *Tx) ScanUntil(from, end Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
+	next, err = tx.walk(from, end, prefix, expect, visit)
 	if err != nil {
 		return 0, err
 	}
 	// Pass over empty shards and expired keys, lest the last page be empty.
 	const mostSkipped = 1024
-	from, next = next, End
+	from, next = next, end
 	skipped := 0
-	_, err = tx.walk(from, nil, 0, func(r object.Record) bool {
+	_, err = tx.walk(from, end, nil, 0, func(r object.Record) bool {
 		if skipped++; Gone(r, tx.Now()) && skipped < mostSkipped {
 			return true
 		}
@@ -33,27 +38,30 @@ func (tx *Tx) Scan(from Position, prefix []byte, expect int, visit func(object.R
 	return next, err
 }
 
-// walk is like Scan, but the position it returns need not be a key's.
-func (tx *Tx) walk(from Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
+// walk is like ScanUntil, but the position it returns need not be a key's.
+func (tx *Tx) walk(from, end Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
 	search, wanted, left := tx.newSearch(prefix), true, 0
 	visitEntry := func(e entry.Entry) bool {
+		if end < startOf(from.shard()+1) && tx.position(e.Name()) >= end {
+			return false
+		}
 		left--
 		wanted = visit(object.RecordAt(e)) && wanted
 		return wanted && left > 0
 	}
-	for err == nil && from < End && wanted {
+	for err == nil && from < end && wanted {
 		left = keysPerHold
 		err = tx.step(1<<from.shard(), func() { from = tx.db.search(&search, from, min(expect, left), visitEntry) })
 		expect = max(0, expect-(keysPerHold-left))
 	}
-	return from, err
+	return min(from, end), err
 }
 
 // keysPerHold is how many keys a walk reads before it lets go of a shard.
 const keysPerHold = 4096
 
 func (tx *Tx) newSearch(prefix []byte) catalog.Search {
-	return catalog.Search{Prefix: catalog.NewPrefix(prefix), Arena: tx.env.Arena, Hasher: tx.env.Hasher, Now: int64(tx.Now())}
+	return catalog.Search{Prefix: catalog.NewPrefix(prefix), Arena: tx.env.Arena, Order: tx.env.Order(), Now: int64(tx.Now())}
 }
 
 // search goes some way through the shard of from, which must be held.

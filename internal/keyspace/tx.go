@@ -81,7 +81,7 @@ type view struct {
 // anything that may take long.
 func (ks *Keyspace) NewTx(yield func()) *Tx {
 	tx := &Tx{ks: ks, yield: yield}
-	tx.env.Arena = ks.heap.NewArena()
+	tx.env.Arena, tx.env.BySlot = ks.heap.NewArena(), ks.bySlot
 	tx.Select(0)
 	tx.Refresh()
 	return tx
@@ -94,7 +94,7 @@ func (tx *Tx) Select(db int) { tx.db, tx.dbNum = &tx.ks.databases[db], db }
 func (tx *Tx) DB() int { return tx.dbNum }
 
 // Databases returns the number of databases.
-func (tx *Tx) Databases() int { return len(tx.ks.databases) }
+func (tx *Tx) Databases() int { return tx.ks.visible }
 
 // Limits returns the limits that writes obey.
 func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
@@ -112,7 +112,7 @@ func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 // Refresh takes up the present time, limits, budget and hash secret.
 func (tx *Tx) Refresh() {
 	tx.era = standing(tx.ks.standing.Load()) &^ (oneEra - 1) // First, so that it is never newer than the secret.
-	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher(tx.ks.secret.Load())
+	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher{Secret: tx.ks.Secret()}
 	tx.RefreshBudget()
 	tx.readClock()
 }
@@ -175,7 +175,7 @@ func (tx *Tx) settle(v *view) {
 		tx.observe(v)
 	}
 	if now := v.Deadline(); now != v.deadline {
-		v.part.deadlines.change(tx.env.Arena, v.pos.local(), v.deadline, now, v.part.keys.Len())
+		v.part.deadlines.change(tx.env.Arena, &v.part.keys, v.pos.local(), v.deadline, now)
 		v.deadline = now
 	}
 	if v.Due() != v.due {

@@ -28,7 +28,7 @@ type undoLog struct {
 	// whole finds the step that keeps a key whole, after which its changes need
 	// no more. Those before fence do not count: a step since may depend on the
 	// key's value, or be undone without them.
-	whole map[slot]int
+	whole map[address]int
 	fence int
 
 	announcements []func()
@@ -36,14 +36,14 @@ type undoLog struct {
 	size          int    // Roughly the memory that recording has taken.
 }
 
-type slot struct {
+type address struct {
 	db  int
 	pos Position
 }
 
 // A step takes back one change.
 type step struct {
-	slot
+	address
 	key []byte
 	// If isWhole is set, the key gets record, or is deleted if there is none.
 	isWhole bool
@@ -159,7 +159,7 @@ func (tx *Tx) takeBack(s *step) {
 		s.undo()
 		return
 	}
-	v := tx.reopen(&tx.brief, s.slot, s.key)
+	v := tx.reopen(&tx.brief, s.address, s.key)
 	if s.isWhole {
 		if tx.remove(v); s.record.Exists() {
 			v.Attach(s.record)
@@ -179,7 +179,7 @@ func (tx *Tx) takeBack(s *step) {
 }
 
 // reopen opens a key for writing, even if it has expired.
-func (tx *Tx) reopen(v *view, at slot, key []byte) *view {
+func (tx *Tx) reopen(v *view, at address, key []byte) *view {
 	tx.Select(at.db)
 	var r object.Record
 	if e := tx.db[at.pos.shard()].keys.Find(at.pos.local(), key); e != 0 {
@@ -210,23 +210,23 @@ func (u *undoLog) clone(b []byte) []byte {
 
 // add starts a step for the key of v, which is valid until the next.
 func (u *undoLog) add(v *view) *step {
-	at, key := slot{v.db, v.pos}, v.Key()
+	at, key := address{v.db, v.pos}, v.Key()
 	if n := len(u.steps); n > 0 && bytes.Equal(u.steps[n-1].key, key) {
 		key = u.steps[n-1].key
 	} else {
 		key = u.clone(key)
 	}
-	u.steps, u.size = append(u.steps, step{slot: at, key: key, deadline: v.Deadline()}), u.size+stepSize
+	u.steps, u.size = append(u.steps, step{address: at, key: key, deadline: v.Deadline()}), u.size+stepSize
 	return &u.steps[len(u.steps)-1]
 }
 
 // addWhole starts the step that keeps the key of v whole.
 func (u *undoLog) addWhole(v *view) *step {
 	if u.whole == nil {
-		u.whole = map[slot]int{}
+		u.whole = map[address]int{}
 	}
 	s := u.add(v)
-	s.isWhole, u.whole[s.slot] = true, len(u.steps)-1
+	s.isWhole, u.whole[s.address] = true, len(u.steps)-1
 	return s
 }
 
@@ -241,13 +241,13 @@ func (u *undoLog) needs(v *view) bool {
 	if v.part == nil {
 		return false
 	}
-	at := slot{v.db, v.pos}
+	at := address{v.db, v.pos}
 	i, found := u.whole[at]
 	if !found || i < u.fence || i >= len(u.steps) {
 		return true
 	}
 	s := &u.steps[i]
-	return !s.isWhole || s.slot != at || !bytes.Equal(s.key, v.Key())
+	return !s.isWhole || s.address != at || !bytes.Equal(s.key, v.Key())
 }
 
 // smallValue is the size up to which copying a value beats any other way to keep it.
@@ -296,8 +296,8 @@ func (tx *Tx) afterMove(source *object.Object, target *view) {
 		if &v.Object != source || !tx.undo.needs(v) {
 			continue
 		}
-		from, fromKey := slot{v.db, v.pos}, tx.undo.clone(v.Key())
-		to, toKey, deadline := slot{target.db, target.pos}, tx.undo.clone(target.Key()), v.Deadline()
+		from, fromKey := address{v.db, v.pos}, tx.undo.clone(v.Key())
+		to, toKey, deadline := address{target.db, target.pos}, tx.undo.clone(target.Key()), v.Deadline()
 		tx.undo.addAcross(func() {
 			moved := tx.reopen(new(view), to, toKey)
 			tx.Select(from.db)

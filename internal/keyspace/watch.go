@@ -66,7 +66,7 @@ func (ks *Keyspace) Unwatch(w *Watch) {
 		return
 	}
 	for _, k := range w.keys {
-		pos := Position(table.Hasher(ks.secret.Load()).Sum([]byte(k.key)))
+		pos := Position(table.Order{Secret: ks.Secret(), BySlot: ks.bySlot}.Sum([]byte(k.key)))
 		ks.shards[pos.shard()].watchers.remove(k, w)
 	}
 	w.keys, w.shards = nil, 0

@@ -29,6 +29,8 @@ type Limits struct {
 type Env struct {
 	Arena  *arena.Arena
 	Hasher table.Hasher
+	// BySlot means that keys, unlike elements, are in the order of cluster slots.
+	BySlot bool
 	Limits Limits
 	Now    Clock
 	// Usage is what a new record starts with.
@@ -37,6 +39,9 @@ type Env struct {
 	// Batch is scratch space for prefetching.
 	Batch table.Batch
 }
+
+// Order returns the order of keys.
+func (e *Env) Order() table.Order { return table.Order{Secret: e.Hasher.Secret, BySlot: e.BySlot} }
 
 // An Object is a key opened for the length of one command. The key need not
 // exist: it then has an empty value, and the first write creates it.
@@ -181,7 +186,7 @@ func (o *Object) Remove() {
 func (o *Object) Detach() Record {
 	r := o.record
 	if o.home != nil {
-		o.home.Remove(o.Arena, o.Hasher, o.pos, r.Entry)
+		o.home.Remove(o.Arena, o.Order(), o.pos, r.Entry)
 	}
 	o.record, o.value, o.form, o.due, o.changed = Record{}, nil, Packed, Never, true
 	return r
@@ -254,7 +259,7 @@ func (o *Object) relink(old Record) {
 	case old.Exists():
 		o.home.Replace(o.pos, old.Entry, o.record.Entry)
 	default:
-		o.home.Insert(o.Arena, o.Hasher, o.pos, o.record.Entry)
+		o.home.Insert(o.Arena, o.Order(), o.pos, o.record.Entry)
 	}
 	if o.Guard != nil {
 		o.Guard.Moved(o.record)

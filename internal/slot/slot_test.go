@@ -14,6 +14,20 @@ func TestOf(t *testing.T) {
 	}
 }
 
+func TestOfAtEveryLength(t *testing.T) {
+	var key []byte
+	var sum uint16
+	for b := byte(200); len(key) < 40; b += 3 {
+		key, sum = append(key, b), sum^uint16(b)<<8
+		for range 8 {
+			sum = sum<<1 ^ sum>>15*0x1021
+		}
+		if got := Of(key); got != Slot(sum%Count) {
+			t.Errorf("Of(%q) = %d, want %d", key, got, sum%Count)
+		}
+	}
+}
+
 func TestTag(t *testing.T) {
 	for key, want := range map[string]string{"a{}{b}": "a{}{b}", "a{{b}}": "{b", "}{b}": "b"} {
 		if got := Tag([]byte(key)); string(got) != want {

@@ -24,6 +24,11 @@
 //	databases number   then for each, from 0: its count of keys, a number
 //	commands  number   then for each: a count of arguments, and that many texts
 //
+// A member of a cluster goes on with
+//
+//	order     number   1: keys were ordered by slot first, and not by hash alone
+//	slots     number   0 or 16384, then for each: its count of keys in database 0
+//
 // The payload of an item block is items, end to end. Each starts with a tag:
 //
 //	bits 0-2  type: 1 string, 2 list, 3 set, 4 sorted set, 5 hash, 6 stream

@@ -34,6 +34,12 @@ func NewWriter(w io.Writer, h Header) (*Writer, error) {
 			b = appendText(b, arg)
 		}
 	}
+	if h.BySlot {
+		b = appendCount(appendCount(b, orderBySlot), len(h.Slots))
+		for _, keys := range h.Slots {
+			b = appendCount(b, keys)
+		}
+	}
 	writer := &Writer{w: w}
 	return writer, writer.writeBlock(headerBlock, b)
 }

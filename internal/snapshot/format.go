@@ -27,6 +27,8 @@ const (
 	itemBlock   = 'I'
 	endBlock    = 'E'
 
+	orderBySlot = 1
+
 	typeMask     = 0b111
 	databaseFlag = 1 << 3
 	deadlineFlag = 1 << 4
@@ -49,6 +51,11 @@ type Header struct {
 	Keys []int
 	// Preamble is commands that restore what is not a key: scripts and functions.
 	Preamble [][][]byte
+	// BySlot means that the keys were in the order of a cluster's slots. Scan
+	// cursors hold only where they are restored in the same order.
+	BySlot bool
+	// Slots, unless it is empty, counts the keys of database 0 in each of those slots.
+	Slots []int
 }
 
 // A Shape says how much of a key an item holds.

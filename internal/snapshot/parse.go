@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/types/element"
 )
 
@@ -82,7 +83,22 @@ func (p *parser) header() (h Header) {
 		}
 		h.Preamble = append(h.Preamble, command)
 	}
+	if p.left() > 0 {
+		p.order(&h)
+	}
 	return h
+}
+
+func (p *parser) order(h *Header) {
+	h.BySlot = p.count() == orderBySlot
+	slots := p.count()
+	if !h.BySlot || slots > 0 && (slots != slot.Count || len(h.Keys) == 0) {
+		p.fail()
+	}
+	for sum := 0; len(h.Slots) < slots && !p.faulty; {
+		keys := p.upTo(h.Keys[0] - sum)
+		h.Slots, sum = append(h.Slots, keys), sum+keys
+	}
 }
 
 // item fills in a zero item. Of a piece's head it knows only the type.

@@ -88,7 +88,7 @@ func (s *Salvage) keeps(it *Item) bool { return it.Shape == Whole || s.missing[i
 // Write writes what is kept as a sound snapshot. It fills in the header's Keys.
 func (s *Salvage) Write(w io.Writer, h Header) error {
 	const blockBytes = 128 << 10
-	h.Keys = s.Kept
+	h.Keys, h.Slots = s.Kept, nil
 	writer, err := NewWriter(w, h)
 	var block []byte
 	flush := func() {

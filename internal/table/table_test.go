@@ -118,7 +118,7 @@ func (f *fixture) sorted() []int {
 
 func TestAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		f := newFixture(t, Hasher(rapid.Uint64().Draw(t, "hasher")))
+		f := newFixture(t, Hasher{Secret: rapid.Uint64().Draw(t, "hasher")})
 		span := rapid.SampledFrom([]int{10, 100, 3000}).Draw(t, "span")
 		onRange := func(do func(int)) func(*rapid.T) {
 			return func(t *rapid.T) {
@@ -158,7 +158,7 @@ func TestAgainstModel(t *testing.T) {
 // The table grows past depth 4, where fragments change, and shrinks again.
 func TestScanMeetsEachEntryOnceWhileResizing(t *testing.T) {
 	const stable, peak, stride = 2000, 300_000, 4000
-	f := newFixture(t, 1)
+	f := newFixture(t, Hasher{Secret: 1})
 	each(0, stable, f.put)
 	seen, cursor := map[int]bool{}, Position(0)
 	advance := func(count int) {
@@ -198,7 +198,7 @@ func TestScanMeetsEachEntryOnceWhileResizing(t *testing.T) {
 
 func TestEqualPositionsShareAPage(t *testing.T) {
 	const a, b = 912391, 957702
-	f := newFixture(t, 1)
+	f := newFixture(t, Hasher{Secret: 1})
 	if f.position(a) != f.position(b) {
 		t.Fatal("the two names no longer collide")
 	}
@@ -216,7 +216,7 @@ func TestEqualPositionsShareAPage(t *testing.T) {
 
 func TestCrowdedPositions(t *testing.T) {
 	for _, crowd := range []Position{0, 77, 255} {
-		f := newFixture(t, 1)
+		f := newFixture(t, Hasher{Secret: 1})
 		for id := 0; f.Len() < 3000; id++ {
 			if f.position(id)>>(PositionBits-8) == crowd {
 				f.put(id)
@@ -238,7 +238,7 @@ func TestCrowdedPositions(t *testing.T) {
 }
 
 func TestFillingInScanOrderLeavesNoLongRuns(t *testing.T) {
-	source, f := newFixture(t, 1), newFixture(t, 1)
+	source, f := newFixture(t, Hasher{Secret: 1}), newFixture(t, Hasher{Secret: 1})
 	each(0, 100_000, source.put)
 	for _, id := range source.sorted() {
 		f.put(id)
@@ -260,7 +260,7 @@ func TestFillingInScanOrderLeavesNoLongRuns(t *testing.T) {
 func TestEmptyingInScanOrderRebuildsLittle(t *testing.T) {
 	const size = 100_000
 	for _, keepEvery := range []int{10, 1000} {
-		f := newFixture(t, 1)
+		f := newFixture(t, Hasher{Secret: 1})
 		each(0, size, f.put)
 		rebuilt := 0
 		for _, id := range f.sorted() {
@@ -289,7 +289,7 @@ func BenchmarkInsert(b *testing.B) {
 	}
 	fill := func(t *Table) {
 		for _, e := range entries {
-			t.Insert(a, 1, Hasher(1).Position(e.Name()), e)
+			t.Insert(a, Hasher{Secret: 1}, Hasher{Secret: 1}.Position(e.Name()), e)
 		}
 	}
 	for _, order := range []string{"any order", "scan order"} {
@@ -308,7 +308,7 @@ func BenchmarkInsert(b *testing.B) {
 
 func TestRandomIsEven(t *testing.T) {
 	for _, size := range []int{1, 7, 1400, splitAt * 3 / 2} {
-		f := newFixture(t, 1)
+		f := newFixture(t, Hasher{Secret: 1})
 		each(0, size, f.put)
 		for _, id := range f.sorted()[:size/3] { // Leave the segments unlike each other.
 			if id%4 != 0 {
@@ -332,7 +332,7 @@ func TestRandomIsEven(t *testing.T) {
 
 func TestBatchGuessesNearlyEveryEntry(t *testing.T) {
 	for _, size := range []int{BatchSize, 1000 * BatchSize} {
-		f := newFixture(t, 1)
+		f := newFixture(t, Hasher{Secret: 1})
 		each(0, size, f.put)
 		var batch Batch
 		right := 0
