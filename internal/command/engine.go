@@ -18,8 +18,10 @@ import (
 type Options struct {
 	Config *config.Config
 	// Groups are the commands to serve.
-	Groups  []Group
-	Storage Storage
+	Groups []Group
+	// LogCommands are known only to a [Replayer].
+	LogCommands []Command
+	Storage     Storage
 	// Cluster is nil on a single server.
 	Cluster Cluster
 	Clock   func() time.Time

@@ -64,7 +64,7 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 		s.abandon(w, errQueryLimit)
 	}
 	wk.tally[bytesIn] += int64(consumed)
-	s.awaited = max(s.awaited, s.tx.TakeSeen())
+	s.awaitSeen()
 	s.noteActivity(wk)
 	s.show(w)
 	return consumed, early

@@ -33,7 +33,8 @@ func (e *Engine) NewReplayer() *Replayer {
 // while it serves: subscribers, caches and blocked readers learn of its writes.
 // It must be closed.
 func (e *Engine) NewLiveReplayer() *Replayer {
-	names, _ := NewTable(e.options.Groups, nil) // Only a rename can fail.
+	groups := append([]Group{{Commands: e.options.LogCommands}}, e.options.Groups...)
+	names, _ := NewTable(groups, nil) // Only a rename can fail.
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
 	cfg.MaxMemory, cfg.MinReplicasToWrite = 0, 0

@@ -73,9 +73,14 @@ func (r *registry) dropIdle(since time.Time) {
 // ever must give up then.
 func (e *Engine) Stopping() bool { return e.stopping.Load() }
 
-// Stop disconnects every client.
+// Stop disconnects every client, for good.
 func (e *Engine) Stop() {
 	e.stopping.Store(true)
+	e.DropClients()
+}
+
+// DropClients breaks every connection. Once it returns, none is sent anything more.
+func (e *Engine) DropClients() {
 	for _, s := range e.clients.all() {
 		s.kill()
 	}

@@ -151,7 +151,7 @@ func serveWaitAOF(s *Session, args resp.Args, w *resp.Writer) error {
 	if local > 0 && !s.nested {
 		timeout = s.syncJournal(timeout)
 	}
-	s.awaited = max(s.awaited, s.tx.TakeSeen())
+	s.awaitSeen()
 	synced := s.config.AppendOnly && s.synced >= s.awaited && !s.tx.Wrote()
 	return awaitReplicas(replicas > 0, timeout, w, func(w *resp.Writer) {
 		w.Array(2)
@@ -164,7 +164,7 @@ func serveWaitAOF(s *Session, args resp.Args, w *resp.Writer) error {
 // what the session has seen. It returns how much is left.
 func (s *Session) syncJournal(timeout time.Duration) time.Duration {
 	s.tx.Yield()
-	s.awaited = max(s.awaited, s.tx.TakeSeen())
+	s.awaitSeen()
 	start, done := time.Now(), make(chan error, 1)
 	go func() { done <- s.engine.options.Storage.Sync() }()
 	var expired <-chan time.Time

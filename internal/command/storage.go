@@ -12,6 +12,9 @@ type Storage interface {
 	Loading() bool
 	// Reserve says why a write of about size bytes must be refused, if it must.
 	Reserve(size int) error
+	// Cover returns the mark that replies must await, if the commands behind them
+	// have just seen the effects up to the given one.
+	Cover(seen uint64) uint64
 	// Reconfigured is called after CONFIG SET. If the change takes time, the
 	// channel gives its outcome; otherwise that is nil.
 	Reconfigured() <-chan error
@@ -65,6 +68,13 @@ func effectSize(args [][]byte) int {
 // Awaited returns the mark that the journal must reach before the session's
 // replies are sent.
 func (s *Session) Awaited() uint64 { return s.awaited }
+
+// awaitSeen makes the replies so far wait for what their commands have seen.
+func (s *Session) awaitSeen() {
+	if seen := s.tx.TakeSeen(); seen > 0 {
+		s.awaited = max(s.awaited, s.engine.options.Storage.Cover(seen))
+	}
+}
 
 // Nested reports whether the running command is part of a MULTI block or a
 // script, and so must not wait for anything that needs a lock.

@@ -20,8 +20,15 @@ func (void) Append([]byte) uint64 { return Unreachable }
 // saved or shown to a client.
 func (tx *Tx) Abandon() {
 	tx.SetLog(void{})
+	tx.MarkAll(Unreachable)
+}
+
+// MarkAll makes whoever uses any shard wait for at least the given mark. It
+// needs the turn and every shard.
+func (tx *Tx) MarkAll(mark uint64) {
+	tx.hold(AllShards)
 	for i := range tx.ks.shards {
-		tx.ks.shards[i].mark = Unreachable
+		tx.ks.shards[i].mark = max(tx.ks.shards[i].mark, mark)
 	}
 }
 

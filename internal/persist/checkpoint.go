@@ -73,6 +73,9 @@ func (s *Store) noteSnapshotSize() {
 // compact is a checkpoint for its own sake.
 func (s *Store) compact(ctx context.Context) error {
 	return s.track(&s.status.compaction, "compact the journal", func() error {
+		if s.Keeper != nil {
+			return s.Keeper.Compact(ctx)
+		}
 		return s.checkpoint(ctx, func(*keyspace.Tx) {})
 	})
 }
@@ -82,13 +85,10 @@ func (s *Store) save(ctx context.Context, atInstant func()) error {
 	defer s.reviewRefusal()
 	return s.track(&s.status.saving, "save", func() error {
 		var changes int64
-		err := s.checkpoint(ctx, func(*keyspace.Tx) {
+		err := s.saveFiles(ctx, func(*keyspace.Tx) {
 			changes = s.changes()
 			atInstant()
 		})
-		if err == nil {
-			err = s.writeRDB(ctx)
-		}
 		if err == nil {
 			s.update(func(st *status) { st.lastSave, st.savedChanges = s.Clock(), changes })
 		}
@@ -96,12 +96,23 @@ func (s *Store) save(ctx context.Context, atInstant func()) error {
 	})
 }
 
-func (s *Store) writeRDB(ctx context.Context) error {
+func (s *Store) saveFiles(ctx context.Context, atInstant func(*keyspace.Tx)) error {
+	if s.Keeper != nil {
+		return s.saveMember(ctx, atInstant)
+	}
+	if err := s.checkpoint(ctx, atInstant); err != nil {
+		return err
+	}
+	return s.writeRDB(ctx, snapshotName)
+}
+
+// writeRDB makes dump.rdb from the named snapshot.
+func (s *Store) writeRDB(ctx context.Context, from string) error {
 	cfg := s.engine.Config()
 	var written fingerprint
 	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
 		written, err = fingerprintOf(func(sum io.Writer) error {
-			return interop.Export(&background{FS: interruptible{s.FS, ctx}}, snapshotName, io.MultiWriter(w, sum), command.RDBStyle(cfg))
+			return interop.Export(&background{FS: interruptible{s.FS, ctx}}, from, io.MultiWriter(w, sum), command.RDBStyle(cfg))
 		})
 		if err != nil {
 			return err

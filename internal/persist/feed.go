@@ -33,6 +33,9 @@ func (s *Store) Sync() error {
 	return errors.New("the journal is off")
 }
 
+// Cover implements [command.Storage].
+func (s *Store) Cover(seen uint64) uint64 { return seen }
+
 // Committed returns the mark up to which replies may be sent.
 func (s *Store) Committed() uint64 {
 	if f := s.feed.Load(); f != nil {

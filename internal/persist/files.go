@@ -24,7 +24,14 @@ func isJournal(name string) bool {
 func holdsData(name string) bool { return name == snapshotName || isJournal(name) }
 
 func isReserved(name string) bool {
-	return holdsData(name) || name == lockName || name == recognisedName
+	return holdsData(name) || name == lockName || name == recognisedName || name == memberName
+}
+
+func checkRDBName(name string) error {
+	if isReserved(name) {
+		return fmt.Errorf("dbfilename cannot be %s, which is the name of one of Riffle's own files", name)
+	}
+	return nil
 }
 
 // ownFiles lists the snapshot, and then the journal from its end.

@@ -21,7 +21,7 @@ const replaced = "replaced"
 func (s *Store) Load(ctx context.Context, slow func()) error {
 	s.filesMu.Lock()
 	defer s.filesMu.Unlock()
-	defer s.narrate(slow)()
+	defer s.Narrate(slow)()
 	l := loader{Store: s, ctx: ctx, reading: interruptible{s.FS, ctx}, started: time.Now()}
 	if err := l.load(); err != nil {
 		return err
@@ -44,8 +44,8 @@ type loader struct {
 
 func (l *loader) load() error {
 	cfg := l.engine.Config()
-	if isReserved(cfg.DBFilename) {
-		return fmt.Errorf("dbfilename cannot be %s, which is the name of one of Riffle's own files", cfg.DBFilename)
+	if err := errors.Join(checkRDBName(cfg.DBFilename), refuseMember(l.FS)); err != nil {
+		return err
 	}
 	own, err := ownFiles(l.FS)
 	if err != nil {
@@ -128,7 +128,7 @@ func (l *loader) importFound() error {
 func (l *loader) importFrom(source *interop.Source) error {
 	r := l.engine.NewReplayer()
 	defer r.Close()
-	if err := source.Load(r, l.progress(source.String())); err != nil {
+	if err := source.Load(r, l.Progress(source.String())); err != nil {
 		return fmt.Errorf("cannot import Redis's data, which is unchanged: %w", err)
 	}
 	for _, notice := range source.Notices() {
@@ -185,7 +185,7 @@ func (l *loader) recover() error {
 // restoreSnapshot returns the number of the last journal record that it includes.
 func (l *loader) restoreSnapshot() (record uint64, err error) {
 	err = readSnapshot(l.FS, func(d *snapshot.Decoder, size int64) error {
-		progress := l.progress(l.FS.Path(snapshotName))
+		progress := l.Progress(l.FS.Path(snapshotName))
 		if err := l.engine.Keyspace().Restore(l.ctx, d, func(offset int64) { progress(offset, size) }); err != nil {
 			return err
 		}
@@ -211,7 +211,7 @@ func (l *loader) replayJournal(after uint64) (*journal.Recovery, error) {
 		}
 		defer r.Pause()
 		return r.ApplyEffects(effects)
-	}, l.progress("the journal"))
+	}, l.Progress("the journal"))
 	l.unsaved = l.changes() - restored
 	return recovery, err
 }

@@ -8,9 +8,9 @@ import (
 // noticeable is how long clients wait for a load before they are told LOADING.
 const noticeable = 100 * time.Millisecond
 
-// narrate calls slow once the load is noticeable, and then logs its progress
+// Narrate calls slow once the load is noticeable, and then logs its progress
 // every second, until it is stopped.
-func (s *Store) narrate(slow func()) (stop func()) {
+func (s *Store) Narrate(slow func()) (stop func()) {
 	var narrator sync.WaitGroup
 	over := make(chan struct{})
 	lasts := func(d time.Duration) bool {
@@ -36,7 +36,8 @@ func (s *Store) narrate(slow func()) (stop func()) {
 	}
 }
 
-func (s *Store) progress(from string) func(done, total int64) {
+// Progress returns a function by which a load says how far it has come.
+func (s *Store) Progress(from string) func(done, total int64) {
 	return func(done, total int64) {
 		s.update(func(st *status) { st.loadingFrom, st.loaded, st.toLoad = from, done, total })
 	}

@@ -25,7 +25,7 @@ func (s *Store) Tick() {
 	}
 	f := s.feed.Load()
 	switch now := s.Clock(); {
-	case cfg.AppendOnly != (f != nil) && st.compaction.mayRetry(now, 0):
+	case s.wantsJournal() != (f != nil) && st.compaction.mayRetry(now, 0):
 		s.inBackground(&s.status.compaction, s.followAppendOnly)
 	case s.saveIsDue(cfg, st) && st.saving.mayRetry(now, 0):
 		s.inBackground(&s.status.saving, func() error { return s.save(s.closing, func() {}) })
@@ -33,6 +33,8 @@ func (s *Store) Tick() {
 		s.inBackground(&s.status.compaction, func() error { return s.compact(s.closing) })
 	}
 }
+
+func (s *Store) wantsJournal() bool { return s.Keeper == nil && s.engine.Config().AppendOnly }
 
 func (s *Store) saveIsDue(cfg *config.Config, st status) bool {
 	unsaved, age := s.changes()-st.savedChanges, s.Clock().Sub(st.lastSave)
@@ -72,7 +74,7 @@ func (s *Store) Reconfigured() <-chan error {
 	if f != nil {
 		f.journal.SetPolicy(s.journalOptions().Policy)
 	}
-	if s.Loading() || !switching && s.engine.Config().AppendOnly == (f != nil) {
+	if s.Loading() || !switching && s.wantsJournal() == (f != nil) {
 		return nil
 	}
 	return s.inBackground(&s.status.compaction, s.followAppendOnly)
@@ -81,7 +83,7 @@ func (s *Store) Reconfigured() <-chan error {
 func (s *Store) followAppendOnly() error {
 	s.switching.Store(true)
 	defer s.switching.Store(false)
-	switch wanted, running := s.engine.Config().AppendOnly, s.feed.Load() != nil; {
+	switch wanted, running := s.wantsJournal(), s.feed.Load() != nil; {
 	case wanted && !running:
 		return s.track(&s.status.compaction, "start the journal", func() error { return s.startJournal(s.closing) })
 	case running && !wanted:
@@ -122,5 +124,5 @@ func (s *Store) needsFinalSave(choice command.SaveChoice) bool {
 		return changed || st.saving.successes == 0
 	}
 	// A journal that was asked for, but has not started, has nothing yet.
-	return changed && cfg.AppendOnly && s.feed.Load() == nil && !st.journalOwed
+	return changed && s.wantsJournal() && s.feed.Load() == nil && !st.journalOwed
 }

@@ -37,6 +37,8 @@ type Options struct {
 	// OnFatal when the disk can no longer be trusted. Both must be brief.
 	OnCommit func()
 	OnFatal  func(error)
+	// Keeper is nil on a single server.
+	Keeper Keeper
 }
 
 // A Store is an engine's [command.Storage].
@@ -88,16 +90,27 @@ func (s *Store) Attach(engine *command.Engine) { s.engine = engine }
 // Loading implements [command.Storage].
 func (s *Store) Loading() bool { return s.loading.Load() }
 
-// Close saves what the settings and SHUTDOWN ask for, and seals the journal.
-// No command may be running.
-func (s *Store) Close() (err error) {
+// Finish ends the work in the background, and saves what the settings and
+// SHUTDOWN ask for. It does so once. No command may be running.
+func (s *Store) Finish() error {
+	if s.closing.Err() != nil {
+		return nil
+	}
 	s.cancel()
 	s.chores.Wait()
 	s.filesMu.Lock()
 	defer s.filesMu.Unlock()
-	if !s.Loading() && s.needsFinalSave(s.read().shutdown) {
-		err = s.save(context.Background(), func() {})
+	if s.Loading() || !s.needsFinalSave(s.read().shutdown) {
+		return nil
 	}
+	return s.save(context.Background(), func() {})
+}
+
+// Close finishes, and seals the journal.
+func (s *Store) Close() error {
+	err := s.Finish()
+	s.filesMu.Lock()
+	defer s.filesMu.Unlock()
 	if f := s.feed.Load(); f != nil {
 		err = errors.Join(err, f.journal.Close())
 	}
