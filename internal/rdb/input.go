@@ -27,6 +27,11 @@ type input struct {
 	// passed and sum are the length and checksum of what came before the window.
 	passed int64
 	sum    uint64
+	// verified says that the checksum is known to be right, and need not be kept.
+	verified bool
+	// copy, if set, is given the bytes from copyFrom on before they leave the window.
+	copy     func([]byte)
+	copyFrom int
 
 	expanded []byte // The last string that was not stored as it is.
 	err      error
@@ -55,11 +60,17 @@ func (in *input) slide(n int) bool {
 		in.fail(ErrTruncated)
 		return false
 	}
-	in.sum, in.passed = checksum(in.sum, in.window[:in.at]), in.offset()
+	if in.passed = in.offset(); !in.verified {
+		in.sum = checksum(in.sum, in.window[:in.at])
+	}
+	if in.copy != nil {
+		in.copy(in.window[in.copyFrom:in.at])
+		in.copyFrom = 0
+	}
 	kept, size := in.window[in.at:], int(min(int64(max(n, windowSize)), in.left()))
 	in.window, in.at = append(slices.Grow(in.window[:0], size), kept...)[:size], 0
-	_, err := io.ReadFull(in.source, in.window[len(kept):])
-	in.unread -= int64(size - len(kept))
+	got, err := io.ReadAtLeast(in.source, in.window[len(kept):], n-len(kept))
+	in.window, in.unread = in.window[:len(kept)+got], in.unread-int64(got)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = ErrTruncated
 	}

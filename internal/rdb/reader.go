@@ -15,6 +15,8 @@ import (
 type Reader struct {
 	decoder
 	item Item
+	// lazy leaves even a string's value unread by Next.
+	lazy bool
 }
 
 // An ItemKind says what an [Item] is.
@@ -140,7 +142,7 @@ func (r *Reader) key(code byte, annotated bool) (*Item, error) {
 		r.fail(unsupported("metadata that modules attach to keys"))
 	}
 	r.begin(code)
-	if it.Type = r.encoding.kind; it.Type == object.String {
+	if it.Type = r.encoding.kind; it.Type == object.String && !r.lazy {
 		it.Text = r.string()
 	}
 	return it, r.keyError()
@@ -176,7 +178,7 @@ func (r *Reader) verify() {
 	}
 	sum := checksum(r.sum, r.window[:r.at])
 	// With rdbchecksum off, Redis writes zero.
-	if stored := uint64(r.signed(checksumSize)); stored != sum && stored != 0 {
+	if stored := uint64(r.signed(checksumSize)); stored != sum && stored != 0 && !r.verified {
 		r.fail(ErrChecksum)
 	}
 }

@@ -12,8 +12,11 @@ import (
 // streamEncoding returns the encoding of one of the type bytes for streams.
 func streamEncoding(code byte) encoding {
 	return encoding{kind: object.Stream, packing: listpack, read: func(d *decoder) {
-		r := streamReader{decoder: d, code: code, loader: stream.NewLoader(d.target)}
-		r.stream = stream.Of(d.target, nil)
+		r := streamReader{decoder: d, code: code, state: stream.State{Window: UsualWindow}}
+		if d.visitor == nil {
+			r.loader, r.stream = stream.NewLoader(d.target), stream.Of(d.target, nil)
+			r.state.Window = r.stream.State().Window
+		}
 		r.read()
 	}}
 }
@@ -21,10 +24,12 @@ func streamEncoding(code byte) encoding {
 // A streamReader turns a stream into parts.
 type streamReader struct {
 	*decoder
-	code   byte
+	code    byte
+	state   stream.State
+	entries uint64
+	// These are unset if there is a visitor.
 	loader stream.Loader
 	stream stream.Stream
-	state  stream.State
 
 	node  []byte
 	pairs [][]byte
@@ -49,7 +54,11 @@ func (r *streamReader) check(err error) {
 }
 
 func (r *streamReader) load(c *stream.Content) {
-	if r.err == nil {
+	switch {
+	case r.err != nil:
+	case r.visitor != nil:
+		r.heed(r.visitor.Part(c))
+	default:
 		r.check(r.loader.Load(c))
 	}
 }
@@ -59,8 +68,8 @@ func (r *streamReader) read() {
 		r.readNode()
 	}
 	s, length := &r.state, r.length()
-	r.expect(length == uint64(r.stream.Len()), "a stream has the wrong length")
-	if s.Last, s.Added, s.Window = r.id(), int64(length), r.stream.State().Window; r.code >= streamWithCounters {
+	r.expect(length == r.entries, "a stream has the wrong length")
+	if s.Last, s.Added = r.id(), int64(length); r.code >= streamWithCounters {
 		r.id() // That of the first entry.
 		s.MaxDeleted, s.Added = r.id(), int64(r.length())
 	}
@@ -70,7 +79,7 @@ func (r *streamReader) read() {
 	if r.code >= streamWithReceipts {
 		r.readReceipts()
 	}
-	if r.load(&stream.Content{State: *s}); r.err == nil {
+	if r.load(&stream.Content{State: *s}); r.err == nil && r.visitor == nil {
 		r.check(r.loader.Finish())
 	}
 }
@@ -83,7 +92,7 @@ func (r *streamReader) readNode() {
 	p, id := &r.packed, stream.IDFrom(name)
 	claimed := r.openPacked()
 	live, deleted := r.packedInt(), r.packedInt()
-	r.kept = r.kept[:0]
+	r.kept, r.entries = r.kept[:0], r.entries+uint64(live)
 	shared := r.packedPairs(nil, r.packedInt(), true, false)
 	p.expect(r.packedInt() == 0, "a stream's node has bad names")
 	r.node = stream.AppendNames(r.node[:0], shared)
@@ -145,10 +154,10 @@ func (r *streamReader) readEntry(node stream.ID, shared [][]byte) (deleted bool)
 }
 
 func (r *streamReader) readGroup() {
-	group, progress := r.name(), stream.Progress{Last: r.id()}
+	group, progress := r.name(), stream.Progress{Last: r.id(), Read: stream.Unknown}
 	if r.code >= streamWithCounters {
 		progress.Read = int64(r.length())
-	} else {
+	} else if r.visitor == nil {
 		progress.Read = r.stream.EstimateRead(r.state, progress.Last)
 	}
 	r.load(&stream.Content{Part: stream.Part{Kind: stream.GroupPart, Name: group}, Progress: progress})

@@ -28,15 +28,15 @@ const (
 	entrySharesNames
 )
 
-// usualWindow is Redis's default. A type byte that has no window stands for it.
-var usualWindow = stream.Window{Seconds: 100, Size: 100}
+// UsualWindow is Redis's default. A type byte that has no window stands for it.
+var UsualWindow = stream.Window{Seconds: 100, Size: 100}
 
 // streamCodeFor returns the earliest type byte that is written and can hold a part.
 func streamCodeFor(c *stream.Content) byte {
 	switch {
 	case c.Kind == stream.PendingPart && !c.Held:
 		return streamWithUnheld
-	case c.Kind == stream.ReceiptPart, c.Kind == stream.StatePart && c.State.Window != usualWindow:
+	case c.Kind == stream.ReceiptPart, c.Kind == stream.StatePart && c.State.Window != UsualWindow:
 		return streamWithReceipts
 	}
 	return streamWithActivity

@@ -76,11 +76,13 @@ const (
 type decoder struct {
 	input
 	version  int
+	code     byte
 	encoding *encoding
 
 	packed  packed
 	builder element.Builder
 	target  *object.Object
+	visitor Visitor // If set, it takes the place of the builder and its target.
 	added   uint64
 	batch   []element.Element
 	kept    []byte // The bytes of the batch.
@@ -88,7 +90,7 @@ type decoder struct {
 
 // begin readies the decoder for a value with the given type byte.
 func (d *decoder) begin(code byte) {
-	if d.encoding = &redisEncodings[code]; d.version == valkeyVersion {
+	if d.code, d.encoding = code, &redisEncodings[code]; d.version == valkeyVersion {
 		d.encoding = &valkeyEncodings[code]
 	}
 	switch {
@@ -126,7 +128,11 @@ func (d *decoder) add(e element.Element) {
 }
 
 func (d *decoder) flush() {
-	if d.err == nil {
+	switch {
+	case d.err != nil || len(d.batch) == 0:
+	case d.visitor != nil:
+		d.heed(d.visitor.Elements(d.batch))
+	default:
 		if err := d.builder.Add(d.batch); err != nil {
 			d.fail(fmt.Errorf("%w: %w", ErrMalformed, err))
 		}
