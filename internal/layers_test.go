@@ -16,6 +16,7 @@ import (
 var layers = []string{
 	"difftest servertest redistest lua/luatest clustertest simnet",
 	"cli transfer admin",
+	"embedded",
 	"server",
 	"console cluster replica",
 	"persist interop",

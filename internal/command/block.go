@@ -95,6 +95,7 @@ type blockage struct {
 	resp3, muted bool
 	name         string // The client's.
 	timedOut     func(*resp.Writer)
+	due          object.Deadline // When timer is to fire, by the engine's clock.
 	// These say what becomes of the command if the member stops leading.
 	stale, expectsPrimary bool
 
@@ -133,6 +134,7 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 	defer b.mu.Unlock()
 	s.tx.Enlist(&b.Waiter, on.keys)
 	if on.timeout > 0 {
+		b.due = s.tx.Now() + object.Deadline(on.timeout.Milliseconds())
 		b.timer = time.AfterFunc(on.timeout, func() { b.interrupt(b.timedOut) })
 	}
 	b.retryIn(on.retryIn)

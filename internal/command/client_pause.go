@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -27,6 +28,7 @@ type pause struct {
 	mu    sync.Mutex
 	all   bool
 	until time.Time
+	due   object.Deadline // The same, by the engine's clock.
 	timer *time.Timer
 	held  []*blockage
 }
@@ -47,7 +49,7 @@ func serveClientPause(s *Session, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	s.tx.HoldAll()
-	s.engine.pause.begin(length, all)
+	s.engine.pause.begin(s.tx.Now(), length, all)
 	w.OK()
 	return nil
 }
@@ -62,7 +64,7 @@ func serveClientUnpause(s *Session, _ resp.Args, w *resp.Writer) error {
 }
 
 // begin starts a pause. One that is in force may grow longer or stricter, but not less so.
-func (p *pause) begin(length time.Duration, all bool) {
+func (p *pause) begin(now object.Deadline, length time.Duration, all bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.all = p.all || all
@@ -74,6 +76,7 @@ func (p *pause) begin(length time.Duration, all bool) {
 	if p.timer != nil {
 		p.timer.Stop()
 	}
+	p.due = now + object.Deadline(length.Milliseconds())
 	p.until, p.timer = until, time.AfterFunc(length, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -4,10 +4,10 @@ package servertest
 import (
 	"log/slog"
 	"net"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/chrono"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/server"
@@ -18,9 +18,8 @@ import (
 type Server struct {
 	// Addr is its address on the loopback interface.
 	Addr string
-	// frozen is the time in Unix nanoseconds, or zero to follow the real clock.
-	frozen atomic.Int64
 
+	clock   chrono.Manual
 	t       testing.TB
 	options server.Options
 	running *server.Server
@@ -59,7 +58,7 @@ func launch(t testing.TB, loops int, args []string) *Server {
 		Config: cfg,
 		FS:     vfs.NewMem(1),
 		Loops:  loops,
-		Clock:  s.now,
+		Clock:  s.clock.Now,
 		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	t.Cleanup(s.stop)
@@ -101,14 +100,7 @@ func (s *Server) Restart() {
 func (s *Server) Running() *server.Server { return s.running }
 
 // SetClock stops the server's clock at the given time.
-func (s *Server) SetClock(now time.Time) { s.frozen.Store(now.UnixNano()) }
+func (s *Server) SetClock(now time.Time) { s.clock.Set(now) }
 
 // Advance moves the server's clock forward, and stops it there.
-func (s *Server) Advance(d time.Duration) { s.SetClock(s.now().Add(d)) }
-
-func (s *Server) now() time.Time {
-	if frozen := s.frozen.Load(); frozen != 0 {
-		return time.Unix(0, frozen)
-	}
-	return time.Now()
-}
+func (s *Server) Advance(d time.Duration) { s.clock.Advance(d) }
