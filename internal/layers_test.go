@@ -15,10 +15,10 @@ import (
 // serve only tests. A name stands also for the packages under it.
 var layers = []string{
 	"difftest servertest redistest lua/luatest clustertest simnet",
-	"cli transfer admin",
+	"console cli transfer admin",
 	"embedded",
 	"server",
-	"console cluster replica",
+	"cluster replica",
 	"persist interop",
 	"script",
 	"command",

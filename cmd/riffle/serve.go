@@ -15,6 +15,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -53,6 +54,7 @@ func serve(args []string) error {
 		Interrupt:    interrupted,
 		Clock:        time.Now,
 		Log:          log,
+		Console:      console.Start,
 		Reconfigured: func(cfg *config.Config) { level.Set(cfg.LogLevel) },
 	})
 	if errors.Is(err, server.ErrInterrupted) {

@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/server"
 )
 
 const (
@@ -40,23 +41,9 @@ const (
 //go:embed web
 var embedded embed.FS
 
-// Options tie a console to its server.
-type Options struct {
-	// Config returns the settings as they are now.
-	Config func() *config.Config
-	// TLS returns the server's present certificate, and its terms for clients.
-	TLS func() *tls.Config
-	// Connect opens a connection for the client at remote, whose certificate
-	// vouches for the given user names.
-	Connect func(remote net.Addr, certified ...string) net.Conn
-	// Health says why clients should not be sent to the server, if they should not.
-	Health func() error
-	Log    *slog.Logger
-}
-
 // A Console serves HTTP until it is closed.
 type Console struct {
-	options  Options
+	options  server.ConsoleOptions
 	url      string
 	server   http.Server
 	sessions sessions
@@ -67,7 +54,7 @@ type Console struct {
 }
 
 // Start listens where the http setting says.
-func Start(options Options) (*Console, error) {
+func Start(options server.ConsoleOptions) (server.Console, error) {
 	address, secure := options.Config().HTTPEndpoint()
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // hostSettings are what only the riffle program acts on, with the value that
 // asks for nothing.
-var hostSettings = []config.Setting{{Name: "logfile"}, {Name: "pidfile"}, {Name: "supervised", Value: "no"}}
+var hostSettings = []config.Setting{{Name: "http"}, {Name: "logfile"}, {Name: "pidfile"}, {Name: "supervised", Value: "no"}}
 
 var (
 	errStandardInput = errors.New("an embedded server does not read it")

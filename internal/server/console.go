@@ -1,10 +1,33 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
+	"log/slog"
+	"net"
 
-	"github.com/riffledb/riffle/internal/console"
+	"github.com/riffledb/riffle/internal/config"
 )
+
+// A Console serves HTTP beside a server.
+type Console interface {
+	URL() string
+	Close()
+}
+
+// ConsoleOptions tie a console to its server.
+type ConsoleOptions struct {
+	// Config returns the settings as they are now.
+	Config func() *config.Config
+	// TLS returns the server's present certificate, and its terms for clients.
+	TLS func() *tls.Config
+	// Connect opens a connection for the client at remote, whose certificate
+	// vouches for the given user names.
+	Connect func(remote net.Addr, certified ...string) net.Conn
+	// Health says why clients should not be sent to the server, if they should not.
+	Health func() error
+	Log    *slog.Logger
+}
 
 var (
 	errUnwellLoading  = errors.New("loading")
@@ -13,11 +36,11 @@ var (
 
 // openConsole serves HTTP, if the settings ask for it. It comes before the data
 // is loaded, so that a probe can tell a slow start from a dead server.
-func (s *Server) openConsole() (err error) {
+func (s *Server) openConsole(start func(ConsoleOptions) (Console, error)) (err error) {
 	if s.engine.Config().HTTP.Address == "" {
 		return nil
 	}
-	s.console, err = console.Start(console.Options{
+	s.console, err = start(ConsoleOptions{
 		Config:  s.engine.Config,
 		TLS:     s.secure.config.Load,
 		Connect: s.ConnectFrom,

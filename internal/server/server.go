@@ -16,7 +16,6 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
-	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/persist"
 	"github.com/riffledb/riffle/internal/script"
 	"github.com/riffledb/riffle/internal/vfs"
@@ -44,6 +43,9 @@ type Options struct {
 	Log   *slog.Logger
 	// Interrupt, if set, makes Start give up loading when it ends.
 	Interrupt context.Context
+	// Console is needed for the http setting. It is handed in so that a program
+	// that embeds a server need not compile it.
+	Console func(ConsoleOptions) (Console, error)
 	// Reconfigured, if set, is called after CONFIG SET.
 	Reconfigured func(*config.Config)
 }
@@ -58,7 +60,7 @@ type Server struct {
 	loops   loops
 	workers workerPool
 	secure  securePort
-	console *console.Console // Nil without the http setting.
+	console Console // Nil without the http setting.
 
 	listenersMu sync.Mutex
 	listeners   []net.Listener
@@ -90,7 +92,7 @@ func Start(options Options) (*Server, error) {
 	})
 	err := s.loops.start(options.Loops, s.engine, &s.gate, &s.running)
 	if err == nil {
-		err = s.openConsole()
+		err = s.openConsole(options.Console)
 	}
 	if err == nil {
 		err = s.load(options.Interrupt, open)

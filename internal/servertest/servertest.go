@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/chrono"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/vfs"
@@ -55,11 +56,12 @@ func launch(t testing.TB, loops int, args []string) *Server {
 	}
 	s := &Server{t: t}
 	s.options = server.Options{
-		Config: cfg,
-		FS:     vfs.NewMem(1),
-		Loops:  loops,
-		Clock:  s.clock.Now,
-		Log:    slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
+		Config:  cfg,
+		FS:      vfs.NewMem(1),
+		Loops:   loops,
+		Console: console.Start,
+		Clock:   s.clock.Now,
+		Log:     slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	t.Cleanup(s.stop)
 	s.start()
