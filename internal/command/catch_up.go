@@ -18,10 +18,8 @@ func (e *Engine) CatchUp() {
 	}
 	if !e.Paused() {
 		e.serveNeglected()
-		if timeout := e.Config().Timeout; timeout > 0 {
-			e.clients.dropIdle(now.Add(-timeout))
-		}
 	}
+	e.dropIdleClients(now)
 	for _, b := range waiting {
 		if b.timer != nil && b.due <= due {
 			b.interrupt(b.timedOut)

@@ -55,12 +55,15 @@ func serveClientPause(s *Session, args resp.Args, w *resp.Writer) error {
 }
 
 func serveClientUnpause(s *Session, _ resp.Args, w *resp.Writer) error {
-	p := &s.engine.pause
+	s.engine.pause.lift()
+	w.OK()
+	return nil
+}
+
+func (p *pause) lift() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.end()
-	w.OK()
-	return nil
 }
 
 // begin starts a pause. One that is in force may grow longer or stricter, but not less so.

@@ -99,6 +99,7 @@ func newKeyspace(cfg *config.Config, clock func() time.Time) (*keyspace.Keyspace
 
 // Close frees the data. Every session and worker must be closed first.
 func (e *Engine) Close() {
+	e.pause.lift() // Its timer would keep the engine alive.
 	e.tracking.close()
 	e.keyspace.Close()
 }
@@ -124,6 +125,10 @@ func (e *Engine) Tick() {
 		e.serveNeglected()
 	}
 	e.tracking.tidy()
+	e.dropIdleClients(now)
+}
+
+func (e *Engine) dropIdleClients(now time.Time) {
 	if timeout := e.Config().Timeout; timeout > 0 && !e.Paused() {
 		e.clients.dropIdle(now.Add(-timeout))
 	}
