@@ -13,28 +13,31 @@ var blockingListCommands = []Command{
 	{
 		Name: "BLPOP", Syntax: "key [key ...] timeout",
 		Summary: "Take an element from the left of the first list that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Left)), Events: event("lpop"),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Left), "LPOP"),
+		Events: event("lpop"), Relay: relayedByHandler,
 	},
 	{
 		Name: "BRPOP", Syntax: "key [key ...] timeout",
 		Summary: "Take an element from the right of the first list that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Right)), Events: event("rpop"),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Brief, Run: blockingPop(object.List, popListEnd(list.Right), "RPOP"),
+		Events: event("rpop"), Relay: relayedByHandler,
 	},
 	{
 		Name: "BLMPOP", Syntax: "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]",
 		Summary: "Like LMPOP, but wait if the lists are empty.",
 		Arity:   -5, Keys: KeysCounted(2, 1, RW|Access|Delete), Flags: Write | Blocking,
 		Run: blockingMultiPop(object.List, "left", "right", runLMPop), Events: multiPopEvents(2, "left", "lpop", "rpop"),
+		Relay: relayAs("LMPOP", 2, 0),
 	},
 	{
 		Name: "BLMOVE", Syntax: "source destination LEFT|RIGHT LEFT|RIGHT timeout",
 		Summary: "Like LMOVE, but wait if the source is empty.",
-		Arity:   6, Keys: moveKeys, Flags: Write | DenyOOM | Blocking | Brief, Run: runBLMove,
+		Arity:   6, Keys: moveKeys, Flags: Write | DenyOOM | Blocking | Brief, Run: runBLMove, Relay: relayAs("LMOVE", 1, 1),
 	},
 	{
 		Name: "BRPOPLPUSH", Syntax: "source destination timeout",
 		Summary: "The same as BLMOVE with RIGHT LEFT.",
-		Arity:   4, Keys: moveKeys, Flags: Write | DenyOOM | Blocking | Brief, Run: runBRPopLPush,
+		Arity:   4, Keys: moveKeys, Flags: Write | DenyOOM | Blocking | Brief, Run: runBRPopLPush, Relay: relayAs("RPOPLPUSH", 1, 1),
 	},
 }
 
@@ -42,18 +45,21 @@ var blockingZSetCommands = []Command{
 	{
 		Name: "BZPOPMIN", Syntax: "key [key ...] timeout",
 		Summary: "Take the lowest member of the first sorted set that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(false)), Events: event("zpopmin"),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(false), "ZPOPMIN"),
+		Events: event("zpopmin"), Relay: relayedByHandler,
 	},
 	{
 		Name: "BZPOPMAX", Syntax: "key [key ...] timeout",
 		Summary: "Take the highest member of the first sorted set that has one, or wait for one.",
-		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(true)), Events: event("zpopmax"),
+		Arity:   -3, Keys: popKeys, Flags: Write | Blocking | Fast, Run: blockingPop(object.ZSet, popZSetEnd(true), "ZPOPMAX"),
+		Events: event("zpopmax"), Relay: relayedByHandler,
 	},
 	{
 		Name: "BZMPOP", Syntax: "timeout numkeys key [key ...] MIN|MAX [COUNT count]",
 		Summary: "Like ZMPOP, but wait if the sorted sets are empty.",
 		Arity:   -5, Keys: KeysCounted(2, 1, RW|Access|Delete), Flags: Write | Blocking,
 		Run: blockingMultiPop(object.ZSet, "min", "max", runZMPop), Events: multiPopEvents(2, "min", "zpopmin", "zpopmax"),
+		Relay: relayAs("ZMPOP", 2, 0),
 	},
 }
 
@@ -73,7 +79,9 @@ var (
 // A popFunc moves an element of key to the reply, if there is one.
 type popFunc func(tx *keyspace.Tx, key []byte, w *resp.Writer) (found bool, err error)
 
-func blockingPop(kind object.Type, pop popFunc) runFunc {
+// blockingPop waits to do what the command of the given name does.
+func blockingPop(kind object.Type, pop popFunc, name string) runFunc {
+	relayed := []byte(name)
 	return func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		keys := args[1 : len(args)-1]
 		timeout, err := parseTimeout(tx, args[len(args)-1])
@@ -81,8 +89,11 @@ func blockingPop(kind object.Type, pop popFunc) runFunc {
 			return err
 		}
 		for _, key := range keys {
-			if found, err := pop(tx, key, w); found || err != nil {
+			if found, err := pop(tx, key, w); err != nil {
 				return err
+			} else if found {
+				tx.Relay(relayed, key)
+				return nil
 			}
 			tx.Settle() // Each edit is compared with all that are open.
 		}

@@ -42,6 +42,8 @@ type Command struct {
 	// Events raises the command's keyspace notifications. Without it, each key
 	// that the command changes gets an event with the command's name.
 	Events narrator
+	// Relay tells replicas what a call did. Without it, they are sent the call.
+	Relay relayFunc
 
 	// A command has one handler, which writes its reply or returns an error
 	// whose text is the reply; anything written before an error is taken back.

@@ -77,7 +77,7 @@ var hashCommands = []Command{
 	{
 		Name: "HGETDEL", Syntax: "key FIELDS numfields field [field ...]",
 		Summary: "Return the values of fields, and delete them.",
-		Arity:   -5, Keys: KeyAt(1, RW|Access|Delete), Member: 4, Flags: Write | Fast, Run: runHGetDel,
+		Arity:   -5, Keys: KeyAt(1, RW|Access|Delete), Member: 4, Flags: Write | Fast, Run: runHGetDel, Relay: relayHGetDel,
 	},
 	{
 		Name: "HINCRBY", Syntax: "key field increment",
@@ -88,7 +88,7 @@ var hashCommands = []Command{
 		Name: "HINCRBYFLOAT", Syntax: "key field increment",
 		Summary: "Add a decimal number to a field.",
 		Arity:   4, Keys: KeyAt(1, RW|Access|Update), Member: 2, Flags: Write | DenyOOM | Fast, Run: runHIncrByFloat,
-		Events: fieldEvent("hincrbyfloat"),
+		Events: fieldEvent("hincrbyfloat"), Relay: relayHIncrByFloat,
 	},
 	{
 		Name: "HRANDFIELD", Syntax: "key [count [WITHVALUES]]",

@@ -30,12 +30,12 @@ var hashExpireCommands = []Command{
 	{
 		Name: "HGETEX", Syntax: "key [" + expirySyntax + "|PERSIST] " + fieldsSyntax,
 		Summary: "Return the values of fields, and change when they expire.",
-		Arity:   -5, Keys: KeyAt(1, RW|Access|Update), Member: -1, Flags: Write | Fast, Run: runHGetEx,
+		Arity:   -5, Keys: KeyAt(1, RW|Access|Update), Member: -1, Flags: Write | Fast, Run: runHGetEx, Relay: relayHGetEx,
 	},
 	{
 		Name: "HSETEX", Syntax: "key [FNX|FXX] [" + expirySyntax + "|KEEPTTL] FIELDS numfields field value [field value ...]",
 		Summary: "Set fields of a hash, and when they expire.",
-		Arity:   -6, Keys: KeyAt(1, RW|Update), Member: -2, Flags: Write | DenyOOM | Fast, Run: runHSetEx,
+		Arity:   -6, Keys: KeyAt(1, RW|Update), Member: -2, Flags: Write | DenyOOM | Fast, Run: runHSetEx, Relay: relayHSetEx,
 	},
 }
 
@@ -139,7 +139,7 @@ func (s timeScale) fieldSetter(name, operand, summary string) Command {
 	lowerName := lowerASCII(name)
 	return Command{
 		Name: name, Syntax: "key " + operand + " [NX|XX|GT|LT] " + fieldsSyntax, Summary: summary,
-		Arity: -6, Keys: KeyAt(1, RW|Update), Member: -1, Flags: Write | Fast,
+		Arity: -6, Keys: KeyAt(1, RW|Update), Member: -1, Flags: Write | Fast, Relay: relayHExpire,
 		Run: func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			deadline, err := s.parseForField(tx, args[2], lowerName)
 			if err != nil {

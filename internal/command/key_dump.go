@@ -23,7 +23,7 @@ var dumpCommands = []Command{
 		Name: "RESTORE", Syntax: "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
 		Summary: "Create a key from what DUMP returned.",
 		Arity:   -4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM, Categories: AtDangerous, Run: runRestore,
-		Events: arrivalEvents("", "restore"),
+		Events: arrivalEvents("", "restore"), Relay: relayRestore,
 	},
 	migrateCommand,
 }

@@ -101,7 +101,7 @@ func (s timeScale) setter(name, operand, summary string) Command {
 	lowerName := lowerASCII(name)
 	return Command{
 		Name: name, Syntax: "key " + operand + " [NX|XX|GT|LT]", Summary: summary,
-		Arity: -3, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Events: deadlineEvents,
+		Arity: -3, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Events: deadlineEvents, Relay: relayDeadline,
 		Run: func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			condition, err := parseExpireCondition(args[3:])
 			if err != nil {

@@ -28,7 +28,12 @@ type publisher struct {
 }
 
 func publish(kind pubsub.Kind) serveFunc {
+	name := []byte("PUBLISH") // Whatever rename-command has made of it.
+	if kind == pubsub.ShardChannel {
+		name = []byte("SPUBLISH")
+	}
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
+		s.tx.Relay(name, args[1], args[2])
 		if m := (message{kind, args[1], args[2]}); s.nested {
 			w.Int(s.worker.publishLater(m))
 		} else {

@@ -33,8 +33,7 @@ func (e *Engine) NewReplayer() *Replayer {
 // while it serves: subscribers, caches and blocked readers learn of its writes.
 // It must be closed.
 func (e *Engine) NewLiveReplayer() *Replayer {
-	groups := append([]Group{{Commands: e.options.LogCommands}}, e.options.Groups...)
-	names, _ := NewTable(groups, nil) // Only a rename can fail.
+	names := e.ownNames()
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
 	cfg.MaxMemory, cfg.MinReplicasToWrite = 0, 0
@@ -45,6 +44,13 @@ func (e *Engine) NewLiveReplayer() *Replayer {
 	s.account.Store(acl.NewSuperuser())
 	wk.session = s
 	return &Replayer{session: s, table: names}
+}
+
+// ownNames returns a table of every command that a log may hold.
+func (e *Engine) ownNames() *Table {
+	groups := append([]Group{{Commands: e.options.LogCommands}}, e.options.Groups...)
+	names, _ := NewTable(groups, nil) // Only a rename can fail.
+	return names
 }
 
 // Tx returns a transaction that may touch any key, until the next Pause. It

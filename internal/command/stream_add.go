@@ -15,12 +15,12 @@ var streamAddCommands = []Command{
 		Syntax: "key [NOMKSTREAM] [KEEPREF|DELREF|ACKED] [IDMPAUTO pid|IDMP pid iid] " +
 			"[MAXLEN|MINID [=|~] threshold [LIMIT count]] id field value [field value ...]",
 		Summary: "Add an entry to a stream, and return its ID. An id of * takes one from the clock.",
-		Arity:   -5, Keys: KeyAt(1, RW|Update), Flags: Write | DenyOOM | Fast, Run: runXAdd,
+		Arity:   -5, Keys: KeyAt(1, RW|Update), Flags: Write | DenyOOM | Fast, Run: runXAdd, Relay: relayXAdd,
 	},
 	{
 		Name: "XTRIM", Syntax: "key MAXLEN|MINID [=|~] threshold [LIMIT count] [KEEPREF|DELREF|ACKED]",
 		Summary: "Delete the oldest entries of a stream, and count them.",
-		Arity:   -4, Keys: KeyAt(1, RW|Delete), Flags: Write | Brief, Run: runXTrim,
+		Arity:   -4, Keys: KeyAt(1, RW|Delete), Flags: Write | Brief, Run: runXTrim, Relay: relayXTrim,
 	},
 }
 

@@ -16,12 +16,12 @@ var streamClaimCommands = []Command{
 		Syntax: "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] " +
 			"[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
 		Summary: "Hand the given pending entries to a consumer, if they have waited long enough.",
-		Arity:   -6, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXClaim, Events: noEvent,
+		Arity:   -6, Keys: KeyAt(1, RW|Update), Flags: Write | Fast, Run: runXClaim, Events: noEvent, Relay: relayedByHandler,
 	},
 	{
 		Name: "XAUTOCLAIM", Syntax: "key group consumer min-idle-time start [COUNT count] [JUSTID]",
 		Summary: "Hand a consumer the next pending entries that have waited long enough.",
-		Arity:   -6, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXAutoClaim, Events: noEvent,
+		Arity:   -6, Keys: KeyAt(1, RW|Delete), Flags: Write | Fast, Run: runXAutoClaim, Events: noEvent, Relay: relayedByHandler,
 	},
 }
 
@@ -35,6 +35,7 @@ var (
 
 // A claim hands pending entries to a consumer.
 type claim struct {
+	tx       *keyspace.Tx
 	group    stream.Group
 	consumer stream.Consumer
 	// time is when the entries will seem to have been delivered.
@@ -46,7 +47,7 @@ type claim struct {
 }
 
 func newClaim(tx *keyspace.Tx) claim {
-	return claim{now: int64(tx.Now()), time: int64(tx.Now()), count: -1}
+	return claim{tx: tx, now: int64(tx.Now()), time: int64(tx.Now()), count: -1}
 }
 
 // try claims one entry and writes it, if it can. An entry that has been deleted
@@ -54,7 +55,10 @@ func newClaim(tx *keyspace.Tx) claim {
 func (c *claim) try(w *resp.Writer, id stream.ID) (claimed, gone bool) {
 	var e stream.Entry
 	if !c.group.Stream().Get(&e, id) {
-		return false, c.group.Acknowledge(id)
+		if gone = c.group.Acknowledge(id); gone {
+			relayAcknowledgement(c.tx, c.group, id)
+		}
+		return false, gone
 	}
 	past := stream.Delivery{Count: 1}
 	if p := c.group.Pending(id); p.Exists() && p.IdleFor(c.minIdle, c.now) {
@@ -73,6 +77,7 @@ func (c *claim) try(w *resp.Writer, id stream.ID) (claimed, gone bool) {
 		count = c.count
 	}
 	c.group.Claim(id, c.consumer, c.time, count, c.now)
+	relayDeliveries(c.tx, c.group, id)
 	return true, false
 }
 
@@ -120,6 +125,7 @@ func runXClaim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 	}
 	if p := c.group.Progress(); p.Last.Less(c.lastID) {
 		c.group.SetProgress(stream.Progress{Last: c.lastID, Read: p.Read})
+		relayProgress(tx, c.group)
 	}
 	c.consumer = visit(tx, c.group, args[3])
 	mark, n := w.Len(), 0

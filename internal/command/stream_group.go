@@ -28,7 +28,7 @@ var xgroupCommand = Command{
 		},
 		{
 			Name: "CREATECONSUMER", Syntax: "key group consumer", Summary: "Add a consumer to a group.",
-			Arity: 5, Keys: KeyAt(2, RW|Insert), Flags: Write | DenyOOM | Brief, Run: runXGroupCreateConsumer,
+			Arity: 5, Keys: KeyAt(2, RW|Insert), Flags: Write | DenyOOM | Brief, Run: runXGroupCreateConsumer, Relay: relayedByHandler,
 		},
 		{
 			Name: "DELCONSUMER", Syntax: "key group consumer",
@@ -176,6 +176,7 @@ func runXGroupCreateConsumer(tx *keyspace.Tx, args resp.Args, w *resp.Writer) er
 func visit(tx *keyspace.Tx, g stream.Group, name []byte) stream.Consumer {
 	c, created := g.Visit(name, int64(tx.Now()))
 	if created {
+		relayConsumer(tx, g, name)
 		tx.Notify(g.Stream().Object, "xgroup-createconsumer")
 	}
 	return c

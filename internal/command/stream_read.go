@@ -24,7 +24,7 @@ var streamReadCommands = []Command{
 		Name:    "XREADGROUP",
 		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]",
 		Summary: "Deliver to a consumer the entries that its group has not read, or again those that it holds.",
-		Arity:   -7, Keys: streamKeysFrom(4), Flags: Write | Blocking, Run: runXReadGroup, Events: noEvent,
+		Arity:   -7, Keys: streamKeysFrom(4), Flags: Write | Blocking, Run: runXReadGroup, Events: noEvent, Relay: relayedByHandler,
 	},
 }
 

@@ -94,6 +94,7 @@ func (r *streamRead) writeHistory(read *groupRead, c stream.Consumer, from strea
 		if from, more = p.ID().Next(); read.stream.Get(&e, p.ID()) {
 			writeEntry(r.w, &e)
 			read.group.Redeliver(e.ID, c, now, p.Delivery().NextCount())
+			relayDeliveries(r.tx, read.group, e.ID)
 		} else {
 			r.w.Array(2)
 			writeID(r.w, p.ID())
@@ -121,6 +122,7 @@ func (r *streamRead) writeClaimed(read *groupRead, c stream.Consumer, now int64)
 	}
 	for _, p := range overdue {
 		read.group.Claim(p.ID(), c, now, p.Delivery().NextCount(), now)
+		relayDeliveries(r.tx, read.group, p.ID())
 	}
 	return len(overdue)
 }
@@ -129,13 +131,23 @@ func (r *streamRead) writeNew(g stream.Group, c stream.Consumer, count int, now 
 	if r.noAck {
 		c = stream.Consumer{}
 	}
-	return g.ReadNew(c, count, now, func(e stream.Entry) {
+	var delivered []stream.ID
+	relaying := c.Exists() && r.tx.Relaying()
+	n := g.ReadNew(c, count, now, func(e stream.Entry) {
+		if relaying {
+			delivered = append(delivered, e.ID)
+		}
 		if r.claims {
 			r.writeWithHistory(&e, 0, 0)
 		} else {
 			writeEntry(r.w, &e)
 		}
 	})
+	if n > 0 {
+		relayDeliveries(r.tx, g, delivered...)
+		relayProgress(r.tx, g)
+	}
+	return n
 }
 
 func (r *streamRead) writeWithHistory(e *stream.Entry, idle, deliveries int64) {

@@ -29,7 +29,7 @@ var getCommands = []Command{
 	{
 		Name: "GETEX", Syntax: "key [" + expirySyntax + "|PERSIST]",
 		Summary: "Return a string, and change when it expires.",
-		Arity:   -2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | Fast, Run: runGetEx, Events: deadlineEvents,
+		Arity:   -2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | Fast, Run: runGetEx, Events: deadlineEvents, Relay: relayDeadline,
 	},
 	{
 		Name: "STRLEN", Syntax: "key",

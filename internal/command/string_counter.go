@@ -35,13 +35,14 @@ var counterCommands = []Command{
 	{
 		Name: "INCRBYFLOAT", Syntax: "key increment",
 		Summary: "Add to a decimal number.",
-		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncrByFloat,
+		Arity:   3, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncrByFloat, Relay: relayString,
 	},
 	{
 		Name:    "INCREX",
 		Syntax:  "key [BYFLOAT increment|BYINT increment] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [" + expirySyntax + "|PERSIST] [ENX]",
 		Summary: "Add to a number within bounds and change when it expires; return the result and the amount added.",
 		Arity:   -2, Keys: KeyAt(1, RW|Access|Update), Flags: Write | DenyOOM | Fast, Run: runIncrEx, Events: incrExEvents,
+		Relay: relayString,
 	},
 }
 

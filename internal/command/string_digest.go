@@ -22,12 +22,12 @@ var digestCommands = []Command{
 	{
 		Name: "DELEX", Syntax: "key [" + comparisonSyntax + "]",
 		Summary: "Delete a key if its string, or that string's digest, passes a comparison.",
-		Arity:   -2, Keys: KeyAt(1, RW|Delete|VariableFlags), Flags: Write | Fast, Run: runDelEx,
+		Arity:   -2, Keys: KeyAt(1, RW|Delete|VariableFlags), Flags: Write | Fast, Run: runDelEx, Relay: relayDeletion,
 	},
 	{
 		Name: "DELIFEQ", Syntax: "key value",
 		Summary: "Delete a key if it holds the given string. This is Valkey's spelling of DELEX with IFEQ.",
-		Arity:   3, Keys: KeyAt(1, RM|Delete), Flags: Write | Fast, Run: runDelIfEq,
+		Arity:   3, Keys: KeyAt(1, RM|Delete), Flags: Write | Fast, Run: runDelIfEq, Relay: relayDeletion,
 	},
 }
 

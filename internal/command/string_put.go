@@ -14,6 +14,7 @@ var putCommands = []Command{
 		Name: "SET", Syntax: "key value [NX|XX|" + comparisonSyntax + "] [GET] [" + expirySyntax + "|KEEPTTL]",
 		Summary: "Make a key hold a string, whatever it held before.",
 		Arity:   -3, Keys: KeyAt(1, RW|Access|Update|VariableFlags), Flags: Write | DenyOOM | Brief, Run: runSet, Events: setEvents,
+		Relay: relaySet,
 	},
 	{
 		Name: "SETNX", Syntax: "key value",
@@ -24,11 +25,13 @@ var putCommands = []Command{
 		Name: "SETEX", Syntax: "key seconds value",
 		Summary: "Set a string that expires after some seconds.",
 		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(secondsFromNow, "setex"), Events: setEvents,
+		Relay: relayString,
 	},
 	{
 		Name: "PSETEX", Syntax: "key milliseconds value",
 		Summary: "Set a string that expires after some milliseconds.",
 		Arity:   4, Keys: KeyAt(1, OW|Update), Flags: Write | DenyOOM | Brief, Run: settingFor(millisFromNow, "psetex"), Events: setEvents,
+		Relay: relayString,
 	},
 	{
 		Name: "GETSET", Syntax: "key value",
@@ -49,6 +52,7 @@ var putCommands = []Command{
 		Name: "MSETEX", Syntax: "numkeys key value [key value ...] [NX|XX] [" + expirySyntax + "|KEEPTTL]",
 		Summary: "Set several strings at once, with one condition and one expiry for all.",
 		Arity:   -4, Keys: KeysCounted(1, 2, OW|Update), Flags: Write | DenyOOM | Brief, Run: runMSetEx, Events: mSetExEvents,
+		Relay: relayMSetEx,
 	},
 }
 

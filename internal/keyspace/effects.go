@@ -38,6 +38,9 @@ type Effect struct {
 type effects struct {
 	encoded []byte
 	outcome []byte // The running command's substitute arguments, encoded.
+	relayed Relayed
+	// rendered is scratch space for the relay.
+	rendered Effect
 	// changed means that the running command has changed something, and
 	// promised that encoded holds more than expiries.
 	changed, promised bool
@@ -47,6 +50,12 @@ type effects struct {
 	// replaying means that commands come from a log, and not from clients.
 	replaying bool
 }
+
+// keptEffects is the largest buffer that is kept for later transactions.
+const keptEffects = 4 << 20
+
+// pending reports whether the log or the relay is owed anything.
+func (e *effects) pending() bool { return len(e.encoded)|e.relayed.Count != 0 }
 
 // SetLog sends later effects to log, or nowhere if that is nil. It needs the
 // turn and every shard.
@@ -59,7 +68,7 @@ func (tx *Tx) SetLog(log Log) {
 
 // Outcome adds arguments to a command that is to be logged instead of the running one.
 func (tx *Tx) Outcome(args ...[]byte) {
-	if tx.ks.log != nil {
+	if tx.Logging() {
 		tx.effects.outcome = appendArgs(tx.effects.outcome, args)
 	}
 }
@@ -73,7 +82,7 @@ func (tx *Tx) NextOutcome(args ...[]byte) {
 }
 
 // Logging reports whether outcomes are of any use.
-func (tx *Tx) Logging() bool { return tx.ks.log != nil }
+func (tx *Tx) Logging() bool { return tx.ks.log != nil || tx.Relaying() }
 
 // NoteFailure says that the command which has just settled ended in an error.
 func (tx *Tx) NoteFailure() { tx.effects.failed = tx.effects.changed }
@@ -87,7 +96,8 @@ func (tx *Tx) Record(name []byte, args [][]byte) {
 
 func (tx *Tx) record(name []byte, args [][]byte) {
 	e := &tx.effects
-	if e.changed && tx.ks.log != nil {
+	if e.changed && tx.Logging() {
+		start := len(e.encoded)
 		b := appendFailed(tx.beginEffect(), e.failed)
 		if len(e.outcome) > 0 {
 			b = append(b, e.outcome...)
@@ -95,7 +105,9 @@ func (tx *Tx) record(name []byte, args [][]byte) {
 			b = appendArgs(appendArg(b, name), args)
 		}
 		b = append(b, 0)
-		e.encoded, e.promised = b, true
+		if e.encoded, e.promised = b, true; tx.Relaying() {
+			tx.render(name, start)
+		}
 	}
 	e.changed, e.failed, e.outcome = false, false, e.outcome[:0]
 }
@@ -103,8 +115,10 @@ func (tx *Tx) record(name []byte, args [][]byte) {
 // recordExpiry logs a deletion that replay could not tell the moment of. No
 // reply waits for it: were it lost, the key would only expire again.
 func (tx *Tx) recordExpiry(command string, key []byte, fields [][]byte) {
-	if tx.ks.log != nil {
+	if tx.Logging() {
+		start := len(tx.effects.encoded)
 		tx.effects.encoded = append(appendArgs(appendArg(appendArg(tx.beginEffect(), []byte(command)), key), fields), 0)
+		tx.relayAsLogged(start)
 	}
 }
 
@@ -137,13 +151,20 @@ func appendArgs(b []byte, args [][]byte) []byte {
 // uses it next must wait for them too.
 func (tx *Tx) logEffects() {
 	e := &tx.effects
-	if mark := tx.ks.log.Append(e.encoded); e.promised {
+	var mark uint64
+	if len(e.encoded) > 0 && tx.ks.log != nil {
+		mark = tx.ks.log.Append(e.encoded)
+	}
+	if e.relayed.Count > 0 {
+		tx.flushRelayed(mark)
+	}
+	if e.promised && mark > 0 {
 		e.seen = mark
 		for held := tx.held; held != 0; held = held.rest() {
 			tx.ks.shards[held.first()].mark = mark
 		}
 	}
-	if e.encoded, e.promised = e.encoded[:0], false; cap(e.encoded) > 4<<20 {
+	if e.encoded, e.promised = e.encoded[:0], false; cap(e.encoded) > keptEffects {
 		e.encoded, e.outcome = nil, nil
 	}
 }

@@ -20,6 +20,7 @@ func (void) Append([]byte) uint64 { return Unreachable }
 // saved or shown to a client.
 func (tx *Tx) Abandon() {
 	tx.SetLog(void{})
+	tx.ks.StopRelay()
 	tx.MarkAll(Unreachable)
 }
 

@@ -63,6 +63,7 @@ type Keyspace struct {
 
 	// log changes only under the turn and every shard.
 	log      Log
+	relay    atomic.Pointer[Relay]
 	standing atomic.Uint32
 
 	// heeded is the Classes of event that transactions raise.

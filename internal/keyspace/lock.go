@@ -142,7 +142,7 @@ func (tx *Tx) claim(want Shards) {
 // Unlock logs the effects, broadcasts their events, and releases the shards and the turn.
 func (tx *Tx) Unlock() {
 	tx.Broadcast()
-	if len(tx.effects.encoded) > 0 {
+	if tx.effects.pending() {
 		tx.logEffects()
 	}
 	tx.release(tx.held)

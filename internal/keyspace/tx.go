@@ -225,5 +225,6 @@ func (tx *Tx) Trim() {
 	tx.observation.trim()
 	tx.observation.observer = nil
 	tx.lookahead, tx.views, tx.edits, tx.brief = lookahead{}, nil, nil, view{}
+	tx.effects.relayed, tx.effects.rendered = Relayed{}, Effect{}
 	tx.effects.encoded, tx.effects.outcome, tx.undo, tx.lapsed = nil, nil, undoLog{}, nameList{}
 }

@@ -69,6 +69,7 @@ type Savepoint struct {
 	steps, announcements, ready, effects int
 	events                               int
 	promised                             bool
+	relayed                              Relayed
 	changes, expired, expiredFields      int64
 }
 
@@ -79,7 +80,8 @@ func (tx *Tx) Begin() Savepoint {
 	u.depth, u.recording, u.fence = u.depth+1, true, len(u.steps)
 	return Savepoint{
 		steps: len(u.steps), announcements: len(u.announcements), ready: len(tx.ready), events: len(tx.observation.events),
-		effects: len(tx.effects.encoded), promised: tx.effects.promised, changes: tx.stats.Changes, expired: tx.stats.Expired,
+		effects: len(tx.effects.encoded), promised: tx.effects.promised, relayed: tx.effects.relayed,
+		changes: tx.stats.Changes, expired: tx.stats.Expired,
 		expiredFields: tx.stats.ExpiredFields,
 	}
 }
@@ -145,6 +147,7 @@ func (tx *Tx) Rollback(to Savepoint) {
 	clear(u.announcements[to.announcements:])
 	u.steps, u.announcements, u.fence = u.steps[:to.steps], u.announcements[:to.announcements], to.steps
 	e := &tx.effects
+	e.relayed.rollBack(to.relayed)
 	e.encoded, e.promised, e.changed = e.encoded[:to.effects], to.promised, false
 	tx.ready, tx.stats.Changes, tx.stats.Expired = tx.ready[:to.ready], to.changes, to.expired
 	tx.stats.ExpiredFields = to.expiredFields

@@ -244,7 +244,7 @@ func (tx *Tx) widen(want Shards) error {
 // before anything that the transaction has done or read is shown to a client.
 // The shards stay locked, so what is sent now is sent in the order of the writes.
 func (tx *Tx) Seal() (mark uint64) {
-	if len(tx.effects.encoded) > 0 {
+	if tx.effects.pending() {
 		tx.logEffects()
 	}
 	for held := tx.held; held != 0; held = held.rest() {
