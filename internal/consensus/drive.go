@@ -1,0 +1,129 @@
+package consensus
+
+import (
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// news is what the callbacks are to be told once mu is released.
+type news struct{ advanced, changed bool }
+
+// do runs change with mu held, and then sets in motion whatever follows from it.
+func (g *Group) do(change func()) {
+	g.mu.Lock()
+	change()
+	g.drain()
+	news := g.news
+	g.news.advanced, g.news.changed = false, false
+	if g.waiters != nil {
+		close(g.waiters)
+		g.waiters = nil
+	}
+	g.mu.Unlock()
+
+	if news.advanced {
+		g.options.Machine.Advanced()
+	}
+	if news.changed && g.options.OnChange != nil {
+		g.options.OnChange()
+	}
+}
+
+// drain takes what Raft has ready. The caller holds mu.
+func (g *Group) drain() {
+	if g.ctx.Err() != nil {
+		g.endReign()
+		return
+	}
+	if !g.raft.HasReady() {
+		return
+	}
+	ready := g.raft.Ready()
+	if ready.SoftState != nil && ready.Lead != g.leader {
+		g.leader, g.news.changed = ready.Lead, true
+	}
+	if ready.Snapshot != nil {
+		g.restored = ready.Snapshot.GetMetadata().GetIndex()
+		g.last = g.restored
+	}
+	if n := len(ready.Entries); n > 0 {
+		g.last = ready.Entries[n-1].GetIndex()
+	}
+	// First, so that a reign has ended before a vote for its successor can leave.
+	if g.reign != nil {
+		g.reviewReign(&ready)
+	}
+	for _, m := range ready.Messages {
+		if raft.IsLocalMsgTarget(m.GetTo()) {
+			g.unwritten.Add(sizeOfWrite(m))
+			g.submit(job{message: m})
+		} else {
+			g.send(m)
+		}
+	}
+}
+
+// leadsIn reports whether Raft leads in term. The caller holds mu.
+func (g *Group) leadsIn(term uint64) bool {
+	status := g.raft.BasicStatus()
+	return status.RaftState == raft.StateLeader && status.GetTerm() == term
+}
+
+func (g *Group) term() uint64      { return g.raft.BasicStatus().GetTerm() }
+func (g *Group) committed() uint64 { return g.raft.BasicStatus().GetCommit() }
+
+// receive steps Raft with a message from another member. The caller holds mu.
+func (g *Group) receive(m *pb.Message) {
+	if l := g.links[m.GetFrom()]; l != nil && raft.IsResponseMsg(m.GetType()) {
+		l.answered()
+	}
+	if m.GetType() == pb.MsgHeartbeat {
+		g.loneliness = 0
+	}
+	_ = g.raft.Step(m) // It refuses answers from members that it no longer knows.
+}
+
+func (g *Group) tickPeriod() time.Duration { return g.options.ElectionTimeout / electionTicks }
+
+// runClock ticks Raft. A ticker drops what a paused process missed, so waking up starts no election.
+func (g *Group) runClock() {
+	ticker := time.NewTicker(g.tickPeriod())
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			g.do(g.tick)
+		case <-g.ctx.Done():
+			return
+		}
+	}
+}
+
+func (g *Group) tick() {
+	// A candidate's clock waits for its disk. If syncs took longer than the
+	// timeout, each election would otherwise be given up before its votes counted.
+	if status := g.raft.BasicStatus(); status.RaftState != raft.StateCandidate || status.GetTerm() == g.log.syncedTerm {
+		g.raft.Tick()
+	}
+	if g.reign != nil {
+		g.reign.Flush()
+	}
+	g.tickLinks()
+	g.compactIfDue()
+}
+
+// rosterChanged acts on a new list of members. The caller holds mu.
+func (g *Group) rosterChanged() {
+	g.news.changed = true
+	g.relink()
+	alone := g.log.roster().soleVoter(g.options.ID)
+	if g.reign != nil {
+		g.reign.setAlone(alone)
+		g.passRounds(g.committed())
+	}
+	if alone && g.raft.BasicStatus().RaftState == raft.StateFollower {
+		_ = g.raft.Campaign() // Should it not start, the clock starts another.
+	}
+}
