@@ -50,7 +50,7 @@ type Journal struct {
 	older     []olderFile
 	olderSize atomic.Int64
 
-	syncMu sync.Mutex
+	syncMu slowLock
 
 	writeMu    sync.Mutex
 	queue      []record // Taken from pending, not yet written.
@@ -106,6 +106,7 @@ func open(recovery *Recovery, options Options) (*Journal, error) {
 		fs:         recovery.fs,
 		options:    options,
 		recovery:   recovery,
+		syncMu:     make(slowLock, 1),
 		wakeSyncer: make(signal, 1),
 		wakeKeeper: make(signal, 1),
 		stop:       make(chan struct{}),
@@ -228,3 +229,10 @@ func (s signal) send() {
 	default:
 	}
 }
+
+// A slowLock is a mutex that is held while the disk works. Waiting for it lets a
+// simulated clock run on, as waiting for a sync.Mutex does not.
+type slowLock chan struct{}
+
+func (l slowLock) Lock()   { l <- struct{}{} }
+func (l slowLock) Unlock() { <-l }
