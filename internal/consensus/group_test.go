@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/journal"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
@@ -220,16 +221,13 @@ func TestAFullDiskRefusesWritesAndRecovers(t *testing.T) {
 func TestAFailedSyncStopsTheMember(t *testing.T) {
 	simulate(t, 1, Options{}, func(w *world) {
 		n := w.form(1, 1)[0]
-		broken := errors.New("broken disk")
-		n.mem.FailSyncs(broken)
+		n.mem.FailSyncs(vfs.ErrCrashed)
 		if _, ok := n.run("a", time.Minute); ok {
 			w.Error("the write was acknowledged")
 		}
-		if err := <-n.fatal; !errors.Is(err, broken) {
+		if err := <-n.fatal; !errors.Is(err, journal.ErrSyncFailed) {
 			w.Errorf("the member failed with %v", err)
 		}
-		n.mem.Restart(vfs.ProcessCrash)
-		n.Close()
 	})
 }
 
