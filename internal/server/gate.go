@@ -1,14 +1,10 @@
 package server
 
-import (
-	"sync"
+import "sync"
 
-	"github.com/riffledb/riffle/internal/persist"
-)
-
-// A gate holds replies back until the journal has the writes behind them.
+// A gate holds replies back until the storage has the writes behind them.
 type gate struct {
-	store *persist.Store
+	store storage
 	mu    sync.Mutex
 	// waiting are called, once each, when the journal next advances.
 	waiting []func()

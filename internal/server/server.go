@@ -36,6 +36,10 @@ type Options struct {
 	FS vfs.FS
 	// Listeners are where clients connect. The server closes them.
 	Listeners []net.Listener
+	// PeerListener and DialPeer, if set, are how a member of a cluster meets the
+	// others, in place of the network.
+	PeerListener net.Listener
+	DialPeer     func(ctx context.Context, address string) (net.Conn, error)
 	// Loops is the number of event loops. With none, or on a system that has
 	// none, each connection gets a goroutine.
 	Loops int
@@ -53,7 +57,7 @@ type Options struct {
 // A Server serves clients until it is closed.
 type Server struct {
 	engine  *command.Engine
-	store   *persist.Store
+	store   storage
 	scripts script.Host
 	gate    gate
 	log     *slog.Logger
@@ -123,20 +127,18 @@ func (s *Server) assemble(options Options) (err error) {
 	if err := s.secure.configure(options.Config); err != nil {
 		return err
 	}
-	s.store = persist.New(persist.Options{
+	keeping := persist.Options{
 		FS:       options.FS,
 		Clock:    options.Clock,
 		Log:      options.Log,
 		Preamble: s.scripts.Recreate,
 		OnCommit: s.gate.wakeAll,
 		OnFatal:  s.wantClosed,
-	})
-	s.engine, err = command.NewEngine(command.Options{
-		Config:  options.Config,
-		Groups:  commands(&s.scripts, s.store),
-		Storage: s.store,
-		Clock:   options.Clock,
-		Log:     options.Log,
+	}
+	parts := command.Options{
+		Config: options.Config,
+		Clock:  options.Clock,
+		Log:    options.Log,
 		Reconfigure: func(next *config.Config, changes []config.Setting) error {
 			err := s.reconfigure(next, changes)
 			if err == nil && options.Reconfigured != nil {
@@ -146,10 +148,23 @@ func (s *Server) assemble(options Options) (err error) {
 		},
 		Shutdown:      func() { s.wantClosed(nil) },
 		ReportScripts: s.scripts.Report,
-	})
+	}
+	if options.Config.ClusterEnabled {
+		node, err := s.newNode(options, keeping)
+		if err != nil {
+			return err
+		}
+		s.store, parts.Cluster, parts.LogCommands = node, node, node.LogCommands()
+	} else {
+		s.store = persist.New(keeping)
+	}
+	parts.Storage, parts.Groups = s.store, commands(&s.scripts, s.store)
+	if s.engine, err = command.NewEngine(parts); err != nil {
+		return errors.Join(err, s.store.Close())
+	}
 	s.store.Attach(s.engine)
 	s.gate.store, s.workers.engine = s.store, s.engine
-	return err
+	return nil
 }
 
 // reconfigure brings certificates and sockets into line with next, both or neither.
@@ -168,7 +183,7 @@ func (s *Server) reconfigure(next *config.Config, changes []config.Setting) erro
 // Commands returns every command that a server has.
 func Commands() []command.Group { return commands(new(script.Host), new(persist.Store)) }
 
-func commands(scripts *script.Host, store *persist.Store) []command.Group {
+func commands(scripts *script.Host, store storage) []command.Group {
 	return append(command.Groups(), store.Commands(), scripts.Commands())
 }
 

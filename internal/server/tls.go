@@ -38,7 +38,7 @@ type securePort struct {
 }
 
 func (p *securePort) configure(cfg *config.Config) error {
-	if _, https := cfg.HTTPEndpoint(); cfg.TLS.Port == 0 && !https {
+	if _, https := cfg.HTTPEndpoint(); cfg.TLS.Port == 0 && !https && !cfg.ClusterTLS {
 		return nil
 	}
 	c, err := tlsconfig.Server(cfg.TLS)
