@@ -46,6 +46,8 @@ func serve(args []string) error {
 	defer writePidFile(cfg.PidFile, log)()
 	loops := reserveLoops(cfg.IOThreads)
 	interrupted := nextSignal()
+	tell := supervisor(cfg.Supervised, log)
+	tell("STATUS=Loading the data")
 	s, err := server.Start(server.Options{
 		Config:       cfg,
 		FS:           vfs.OS(cfg.Dir),
@@ -69,9 +71,11 @@ func serve(args []string) error {
 		addresses = append(addresses, l.Addr().String())
 	}
 	log.Info("Ready to accept connections", "version", command.Version, "addresses", addresses, "pid", os.Getpid())
+	tell("READY=1\nSTATUS=Ready to accept connections")
 
 	awaitStop(interrupted, s, log)
 	log.Info("Shutting down")
+	tell("STOPPING=1\nSTATUS=Shutting down")
 	return s.Close()
 }
 

@@ -54,10 +54,11 @@ type Config struct {
 	ACLPubSubDefault string // "allchannels" or "resetchannels".
 	ACLLogMaxLen     int
 
-	Dir      string // Absolute. Other paths, if relative, start from here.
-	PidFile  string
-	LogFile  string // "" is standard output.
-	LogLevel slog.Level
+	Dir        string // Absolute. Other paths, if relative, start from here.
+	Supervised string
+	PidFile    string
+	LogFile    string // "" is standard output.
+	LogLevel   slog.Level
 
 	AppendOnly               bool   // Keep a journal.
 	AppendFsync              string // "everysec", "always" or "no".

@@ -44,6 +44,7 @@ var generalSettings = []*setting{
 	declare("io-threads", integer(0, 256), "0", immutable).in(func(c *Config) any { return &c.IOThreads }),
 	declare("dir", directory, "", protected).mergedBy(resolve).in(func(c *Config) any { return &c.Dir }),
 	declare("pidfile", text, "", immutable).in(func(c *Config) any { return &c.PidFile }),
+	declare("supervised", oneOf("upstart systemd auto no"), "no", immutable).in(func(c *Config) any { return &c.Supervised }),
 	declare("logfile", text, "", immutable).in(func(c *Config) any { return &c.LogFile }),
 	declare("loglevel", oneOf("debug verbose notice warning nothing"), "notice").
 		in(func(c *Config) any { return &c.LogLevel }),
@@ -254,7 +255,6 @@ var generalSettings = []*setting{
 	declare("server-cpulist server_cpulist", text, "", immutable),
 	declare("set-proc-title", yesNo, "yes", immutable),
 	declare("socket-mark-id", integer(0, math.MaxUint32), "0", immutable),
-	declare("supervised", oneOf("upstart systemd auto no"), "no", immutable).ignoredAs("Riffle sends no readiness signal"),
 	declare("use-exit-on-panic", yesNo, "no", hidden),
 
 	// Only in Valkey.
