@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"errors"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -8,26 +9,32 @@ import (
 )
 
 // news is what the callbacks are to be told once mu is released.
-type news struct{ advanced, changed bool }
+type news struct {
+	advanced, changed bool
+	fatal             error
+}
 
 // do runs change with mu held, and then sets in motion whatever follows from it.
 func (g *Group) do(change func()) {
 	g.mu.Lock()
 	change()
 	g.drain()
-	news := g.news
-	g.news.advanced, g.news.changed = false, false
+	told := g.news
+	g.news = news{}
 	if g.waiters != nil {
 		close(g.waiters)
 		g.waiters = nil
 	}
 	g.mu.Unlock()
 
-	if news.advanced {
+	if told.advanced {
 		g.options.Machine.Advanced()
 	}
-	if news.changed && g.options.OnChange != nil {
+	if told.changed && g.options.OnChange != nil {
 		g.options.OnChange()
+	}
+	if told.fatal != nil && g.options.OnFatal != nil {
+		g.options.OnFatal(told.fatal)
 	}
 }
 
@@ -76,6 +83,13 @@ func (g *Group) committed() uint64 { return g.raft.BasicStatus().GetCommit() }
 
 // receive steps Raft with a message from another member. The caller holds mu.
 func (g *Group) receive(m *pb.Message) {
+	if g.ctx.Err() != nil {
+		return
+	}
+	if g.contradicts(m) {
+		g.giveUp(errContradicted)
+		return
+	}
 	if l := g.links[m.GetFrom()]; l != nil && raft.IsResponseMsg(m.GetType()) {
 		l.answered()
 	}
@@ -83,6 +97,14 @@ func (g *Group) receive(m *pb.Message) {
 		g.loneliness = 0
 	}
 	_ = g.raft.Step(m) // It refuses answers from members that it no longer knows.
+}
+
+var errContradicted = errors.New("this member's log lacks entries that it has acknowledged: its files were put back " +
+	"from a copy, or its disk lost what it had synced; replace it with a member that has an empty directory")
+
+// contradicts reports whether m shows that the log has lost its end, on which Raft would panic.
+func (g *Group) contradicts(m *pb.Message) bool {
+	return m.GetType() == pb.MsgHeartbeat && m.GetCommit() > g.last && m.GetTerm() >= g.term()
 }
 
 func (g *Group) tickPeriod() time.Duration { return g.options.ElectionTimeout / electionTicks }

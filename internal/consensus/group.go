@@ -89,7 +89,6 @@ type Group struct {
 	options Options
 	ctx     context.Context // Ends when the member stops; its cause says why.
 	stop    context.CancelCauseFunc
-	fatal   sync.Once
 	running sync.WaitGroup
 
 	disk      *disk
@@ -197,24 +196,20 @@ func (g *Group) start(ctx context.Context) (err error) {
 
 // Close stops the member, ending any reign. Rounds that have not passed may or may not commit.
 func (g *Group) Close() error {
-	g.halt(ErrClosed)
+	g.do(func() { g.stop(ErrClosed) })
 	g.running.Wait()
 	return g.disk.close()
 }
 
-func (g *Group) halt(cause error) { g.do(func() { g.stop(cause) }) }
-
 // fail stops the member for a reason of its own.
-func (g *Group) fail(err error) {
-	if g.ctx.Err() != nil {
-		return
+func (g *Group) fail(err error) { g.do(func() { g.giveUp(err) }) }
+
+// giveUp is fail within a [Group.do].
+func (g *Group) giveUp(err error) {
+	if g.ctx.Err() == nil {
+		g.stop(err)
+		g.news.fatal = err
 	}
-	g.halt(err)
-	g.fatal.Do(func() {
-		if g.options.OnFatal != nil {
-			g.options.OnFatal(err)
-		}
-	})
 }
 
 // spawn starts a goroutine that Close waits for, unless the member has stopped.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -261,6 +262,23 @@ func TestAMemberThatLostItsDiskTakesNoPart(t *testing.T) {
 		w.must(w.leader().AddMember(w.Context(), memberOf(4)))
 		wantError(w, w.leader().AddMember(w.Context(), memberOf(3)), "was removed")
 		w.converge("a;")
+	})
+}
+
+func TestAMemberPutBackFromACopyStops(t *testing.T) {
+	simulate(t, 1, Options{}, func(w *world) {
+		nodes, backup := w.form(1, 3), vfs.NewMem(1)
+		w.stop(nodes[2])
+		names, _ := nodes[2].mem.List(".")
+		for _, name := range names {
+			data, _ := vfs.ReadFile(nodes[2].mem, name)
+			w.must(vfs.WriteAtomic(backup, name, func(w io.Writer) error { _, err := w.Write(data); return err }))
+		}
+		n := w.start(3, nodes[2].mem)
+		w.write(nodes[0], "a")
+		w.converge("a;")
+		w.stop(n)
+		wantError(w, <-w.start(3, backup).fatal, "put back from a copy")
 	})
 }
 
