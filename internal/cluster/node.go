@@ -43,7 +43,9 @@ type Node struct {
 	replayer *command.Replayer
 	log      *slog.Logger
 
-	views views
+	views   views
+	errands dispatcher
+	bus     bus
 	// updating admits one Update at a time.
 	updating chan struct{}
 	// reign is the latest in which this member led, or nil.
@@ -79,7 +81,7 @@ func (n *Node) Attach(engine *command.Engine) {
 // assemble connects the node's parts. It runs before the log is replayed and
 // before any peer is answered, so n.group is not there yet.
 func (n *Node) assemble() {
-	n.Watch(n.engine.Reroute)
+	n.assembleRouting()
 	n.mesh.Handle(raftService, func(ctx context.Context, conn net.Conn) { n.group.Serve(ctx, conn) })
 }
 

@@ -35,6 +35,8 @@ type wait struct {
 	args resp.Args
 	// timedOut, if set, writes the reply for when time runs out.
 	timedOut func(*resp.Writer)
+	// until, if set, is polled, and ends the wait as if time had run out.
+	until func() bool
 }
 
 func (*wait) Error() string { return "ERR the command would block" }
@@ -137,7 +139,9 @@ func (s *Session) block(r *request, on *wait, w *resp.Writer) {
 		b.due = s.tx.Now() + object.Deadline(on.timeout.Milliseconds())
 		b.timer = time.AfterFunc(on.timeout, func() { b.interrupt(b.timedOut) })
 	}
-	b.retryIn(on.retryIn)
+	if b.retryIn(on.retryIn); on.until != nil {
+		b.poll(on.until, 200*time.Microsecond)
+	}
 	s.blocked.Store(b)
 	s.commands-- // It counts when it ends.
 	s.spent = true

@@ -195,7 +195,8 @@ func (s *Session) flags(p profile) string {
 	return cmp.Or(
 		letters(trait{"O", p.modes&monitoring != 0}, trait{"P", s.subscribed.Load()}, trait{"x", p.queued >= 0}, trait{"b", s.waitingIn() != nil})+
 			s.trackingMode().flags()+
-			letters(trait{"d", s.watch.Touched()}, trait{"U", s.peer.Unix}, trait{"e", p.modes&noEvict != 0}, trait{"T", p.modes&noTouch != 0}),
+			letters(trait{"d", s.watch.Touched()}, trait{"U", s.peer.Unix}, trait{"r", p.modes&readsStale != 0},
+				trait{"e", p.modes&noEvict != 0}, trait{"T", p.modes&noTouch != 0}),
 		"N")
 }
 

@@ -42,6 +42,8 @@ type Command struct {
 	// Events raises the command's keyspace notifications. Without it, each key
 	// that the command changes gets an event with the command's name.
 	Events narrator
+	// needsLeader has a command without keys wait for the end of an election.
+	needsLeader bool
 	// Relay tells replicas what a call did. Without it, they are sent the call.
 	Relay relayFunc
 
@@ -59,6 +61,8 @@ type Command struct {
 	root     []byte // The name of the command, or of its parent.
 	children *index
 	id       acl.CommandID
+	// scattered is what runs instead, in a cluster, if other shards are needed.
+	scattered *Command
 }
 
 // These are the types of a command's Run and Serve, for functions that make handlers.

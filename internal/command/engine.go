@@ -53,6 +53,7 @@ type Engine struct {
 	monitors monitors
 	pause    pause
 	room     waitingRoom
+	herald   herald
 	// sweepsOff is for DEBUG SET-ACTIVE-EXPIRE.
 	sweepsOff atomic.Bool
 	stopping  atomic.Bool

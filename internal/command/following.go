@@ -24,7 +24,7 @@ func (e *Engine) Following() bool { return e.keyspace.Following() }
 //
 // tx must be roaming. It is left holding every shard, so no write is under way.
 func (e *Engine) SetFollowing(tx *keyspace.Tx, on bool) {
-	begins := on && !e.Following()
+	begins := on && !e.Following() && e.options.Cluster == nil // There, Reroute redirects them.
 	if tx.SetFollowing(on); begins {
 		e.dismissBlocked()
 	}

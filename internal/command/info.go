@@ -58,7 +58,7 @@ var infoSections = []struct {
 	{"Commandstats", reportCommands},
 	{"Errorstats", reportErrors},
 	{"Latencystats", reportLatencies},
-	{"Cluster", func(_ *Session, r *report) { r.field("cluster_enabled", 0) }},
+	{"Cluster", reportCluster},
 	{"Keyspace", reportKeyspace},
 }
 
@@ -123,7 +123,7 @@ func reportServer(s *Session, r *report) {
 	r.field("redis_version", RedisVersion)
 	r.field("redis_git_sha1", revision())
 	r.field("riffle_version", Version)
-	r.field("redis_mode", "standalone")
+	r.field("redis_mode", s.mode())
 	r.field("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.field("arch_bits", strconv.IntSize)
 	r.field("go_version", runtime.Version())
@@ -205,7 +205,11 @@ func reportStats(s *Session, r *report) {
 	reportDenials(s, r)
 }
 
-func reportReplication(_ *Session, r *report) {
+func reportReplication(s *Session, r *report) {
+	if s.cluster != nil {
+		reportShard(s.cluster.View(), r)
+		return
+	}
 	r.field("role", "master")
 	r.field("connected_slaves", 0)
 	r.field("master_failover_state", "no-failover")

@@ -10,7 +10,7 @@ var tips = byCommand(map[string]string{
 		"xadd xautoclaim xclaim xinfo|consumers xpending xtrim zrandmember zscan",
 	"nondeterministic_output_order": "command command|docs command|info command|list function|list " +
 		"hgetall hkeys hvals module|list sdiff sinter smembers sunion",
-	"nondeterministic_output request_policy:special response_policy:special": "scan",
+	"nondeterministic_output request_policy:special response_policy:special": "clusterscan scan",
 	"nondeterministic_output request_policy:all_shards response_policy:special": "function|stats info " +
 		"memory|doctor memory|malloc-stats memory|stats",
 	"nondeterministic_output request_policy:all_nodes response_policy:special": "latency|doctor latency|graph " +

@@ -11,11 +11,11 @@ import (
 
 // A request is a command that has been parsed, and whose keys are expected.
 type request struct {
-	command    *Command // Nil if there is none that accepts args.
-	args       resp.Args
-	shards     keyspace.Shards
-	firstKey   int // Among the transaction's expected keys.
-	start, end int // Of the request in the input.
+	command          *Command // Nil if there is none that accepts args.
+	args             resp.Args
+	shards           keyspace.Shards
+	firstKey, endKey int // Among the transaction's expected keys.
+	start, end       int // Of the request in the input.
 }
 
 var (
@@ -121,6 +121,7 @@ func (r *request) expect(tx *keyspace.Tx) {
 			}
 		}
 	}
+	r.endKey = tx.Expected()
 	if c.Is(Global) && (c.GlobalIf == nil || c.GlobalIf(r.args)) {
 		r.shards = keyspace.AllShards
 	}

@@ -37,17 +37,17 @@ func publish(kind pubsub.Kind) serveFunc {
 		if m := (message{kind, args[1], args[2]}); s.nested {
 			w.Int(s.worker.publishLater(m))
 		} else {
-			w.Int(s.worker.publisher.send(m, max(s.awaited, s.tx.Seal())))
+			w.Int(s.worker.publisher.spread(s.cluster, m, max(s.awaited, s.tx.Seal())))
 		}
 		return nil
 	}
 }
 
-// publishLater counts the listeners of m and, if there are any, sends it once
+// publishLater counts the listeners of m and, if there may be any, sends it once
 // the transaction is complete. If that is undone, m is dropped.
 func (wk *Worker) publishLater(m message) (listeners int) {
 	p := &wk.publisher
-	if listeners = p.hub.Publish(m.kind, m.channel, func(pubsub.Kind, []byte, []*Session) {}); listeners > 0 {
+	if listeners = p.hub.Publish(m.kind, m.channel, func(pubsub.Kind, []byte, []*Session) {}); listeners > 0 || wk.session.cluster != nil {
 		kept := message{m.kind, bytes.Clone(m.channel), bytes.Clone(m.text)}
 		wk.tx.Announce(func() { p.outbox = append(p.outbox, kept) })
 	}
@@ -55,9 +55,9 @@ func (wk *Worker) publishLater(m message) (listeners int) {
 }
 
 // flush sends the outbox, to be held until the journal has reached mark.
-func (p *publisher) flush(mark uint64) {
+func (p *publisher) flush(cluster Cluster, mark uint64) {
 	for _, m := range p.outbox {
-		p.send(m, mark)
+		p.spread(cluster, m, mark)
 	}
 	clear(p.outbox)
 	p.outbox = p.outbox[:0]

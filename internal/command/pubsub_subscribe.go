@@ -103,6 +103,9 @@ func subscribe(kind pubsub.Kind, verb string) serveFunc {
 			s.confirm(w, kind, verb, name, true)
 		}
 		s.confirmSubscriptions(kind, args[1:])
+		if s.cluster != nil && s.cluster.View() != s.worker.view {
+			s.reviewChannels() // A slot may have left since the request was routed.
+		}
 		return nil
 	}
 }

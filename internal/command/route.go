@@ -10,19 +10,10 @@ import (
 	"github.com/riffledb/riffle/internal/topology"
 )
 
-// A Cluster is how commands see the cluster that the server is a member of.
-type Cluster interface {
-	// View never returns nil. Whether the member leads, and which slots it serves,
-	// change only under the turn and every shard, so a check made under a
-	// command's locks holds until it unlocks. [Engine.Reroute] follows each change.
-	View() *topology.View
-}
-
 var (
 	errCrossSlot = errors.New("CROSSSLOT Keys in request don't hash to the same slot")
 	errUnserved  = errors.New("CLUSTERDOWN Hash slot not served")
 	errNoLeader  = errors.New("CLUSTERDOWN The cluster is down")
-	errFollower  = errors.New("READONLY You can't write against a read only replica.")
 )
 
 // A redirect names the member that serves a slot.
@@ -42,7 +33,11 @@ type routing struct {
 	// aware means that the client has shown that it understands redirects, and
 	// led that it has been served by this member as the leader of the only shard.
 	aware, led bool
-	script     confinement
+	// agent means that the client is another member, which does its own retrying.
+	agent bool
+	// firstKey is where the keys of a scattered command start among those expected.
+	firstKey int
+	script   confinement
 }
 
 // A spread is the slots of some keys and shard channels.
@@ -64,10 +59,20 @@ func (sp *spread) include(c *Command, args resp.Args) {
 		sp.add(slot.Of(key))
 		sp.keys = true
 	}
-	// A client may always stop listening, wherever the channels have gone.
-	if len(c.ShardChannels) > 0 && c.Channels != 0 {
+	switch {
+	case c.searches():
+		at, confined := c.searchedSlot(args)
+		sp.add(at)
+		sp.keys, sp.several = true, sp.several || !confined
+	case len(c.ShardChannels) == 0:
+	case c.Channels != 0: // Otherwise it stops listening, which it may wherever the channels have gone.
 		for k, end := c.ShardChannels[0].span(args); k < end; k++ {
 			sp.add(slot.Of(args[k]))
+		}
+	case c.Is(ReadOnly):
+		if from, err := parseClusterCursor(args[1]); err == nil {
+			sp.add(from.Slot())
+			sp.keys = true
 		}
 	}
 }
@@ -108,20 +113,32 @@ func (s *Session) route(r *request, locked bool) error {
 	c := r.command
 	v, servesAll := s.view()
 	switch {
+	case servesAll && len(c.Keys) > 0:
+		s.routing.led = true
+		return nil
+	case c.scattered != nil && !s.multi.open:
+		return s.routeScatterable(v, r)
 	case servesAll:
-		s.routing.led = s.routing.led || len(c.Keys) > 0
 		return nil
 	case s.multi.open && !s.multi.spoiled && c.fullName == "exec":
 		return s.routeQueue(false)
+	case c.needsLeader && v.Undivided() && v.Primary(v.Home) == nil:
+		return errNoLeader
 	}
-	var sp spread
-	sp.include(c, r.args)
+	sp := spread{keys: true}
+	for i := r.firstKey; i < r.endKey; i++ {
+		sp.add(s.tx.ExpectedSlot(i))
+	}
+	if len(c.Keys) == 0 {
+		sp = spread{}
+		sp.include(c, r.args)
+	}
 	if v.Leading {
 		return sp.place(v, false)
 	}
 	writes := c.Is(Write) || locked && c.WritesIf != nil && c.WritesIf(s, r.args)
 	if !sp.any && c.Is(Write) {
-		return errFollower
+		return ErrReadOnly
 	}
 	return sp.place(v, s.modes&readsStale != 0 && !writes)
 }
@@ -138,7 +155,7 @@ func (s *Session) routeQueue(locked bool) error {
 	}
 	writes := s.multi.flags&Write != 0
 	if !sp.any && writes && !v.Leading {
-		return errFollower
+		return ErrReadOnly
 	}
 	return sp.place(v, s.modes&readsStale != 0 && !writes && (!locked || !s.queueRunsWriter()))
 }
@@ -167,8 +184,12 @@ func (s *Session) diverted(r *request, w *resp.Writer, locked bool) bool {
 
 func (s *Session) divert(r *request, w *resp.Writer, cause error) {
 	switch v := s.worker.view; {
-	case s.expectsPrimary(v):
+	case s.routing.agent:
+		s.refuse(r, w, errElsewhere)
+	case (len(r.command.Keys) > 0 || r.command.Is(Write|ReadOnly) || s.multi.open) && s.expectsPrimary(v):
 		s.closing = true
+	case errors.Is(cause, errScatter):
+		s.runScattered(r, w)
 	case s.holdFor(r, v, cause):
 	case r.command.fullName == "exec":
 		s.worker.meter.ledger.reject(r.command)

@@ -70,12 +70,16 @@ func (room *waitingRoom) release() {
 // Reroute must follow each change of the cluster's view, under the same locks.
 func (e *Engine) Reroute(old, next *topology.View) {
 	e.room.release()
+	e.herald.announce(&e.channels, old, next)
 	if old.Leading == next.Leading && rowVersion(old) == rowVersion(next) {
 		return
 	}
 	for _, s := range e.clients.all() {
 		if b := s.waitingIn(); b != nil && b.command != nil {
 			b.reroute(next)
+		}
+		if s.subscribed.Load() {
+			s.reviewChannels()
 		}
 	}
 }

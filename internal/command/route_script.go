@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/slot"
@@ -31,6 +32,25 @@ func (s *Session) Confine(keys resp.Args, oneSlot bool) {
 	}
 }
 
+// confinePatterns refuses the patterns of a SORT that could name keys of other slots.
+func (s *Session) confinePatterns(o *sortOptions, key []byte) error {
+	if s.cluster == nil || s.cluster.View().Undivided() {
+		return nil
+	}
+	strays := func(p keyPattern) bool {
+		at, shared := slotOfPrefix(p.prefix)
+		return !p.self && (!shared || at != slot.Of(key))
+	}
+	const denial = "ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."
+	switch {
+	case o.by.starred && strays(o.by):
+		return fmt.Errorf(denial, "BY")
+	case slices.ContainsFunc(o.gets, strays):
+		return fmt.Errorf(denial, "GET")
+	}
+	return nil
+}
+
 // routeCall is route for a call that a script makes.
 func (s *Session) routeCall(c *Command, args resp.Args) error {
 	v, servesAll := s.view()
@@ -38,7 +58,7 @@ func (s *Session) routeCall(c *Command, args resp.Args) error {
 		return nil
 	}
 	if c.Is(Write) && !v.Leading {
-		return errFollower
+		return ErrReadOnly
 	}
 	var sp spread
 	sp.include(c, args)

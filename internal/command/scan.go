@@ -142,8 +142,17 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 	if err := p.parse(args[2:], object.None); err != nil {
 		return err
 	}
-	mark, now := w.Len(), s.tx.Now()
-	next, err := s.tx.Scan(keyspace.Position(cursor), p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
+	mark := w.Len()
+	next, err := p.scanKeys(keyspace.Position(cursor), keyspace.End, w)
+	p.finish(w, mark, uint64(next%keyspace.End), 1)
+	return err
+}
+
+// scanKeys writes the page's keys, and returns the position of the next, or end.
+func (p *page) scanKeys(from, end keyspace.Position, w *resp.Writer) (next keyspace.Position, err error) {
+	tx := p.session.tx
+	now := tx.Now()
+	return tx.ScanUntil(from, end, p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
 		key := r.Entry.Name()
 		if p.matches(key) && !keyspace.Gone(r, now) && (p.typeName == nil || is(p.typeName, r.Type().String())) {
 			w.Bulk(key)
@@ -151,6 +160,4 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 		}
 		return p.wantsMore()
 	})
-	p.finish(w, mark, uint64(next%keyspace.End), 1)
-	return err
 }

@@ -50,6 +50,8 @@ type mailbox struct {
 	resp3, closed bool
 	// unblocks means that the frames include the reply to a blocked command.
 	unblocks bool
+	// rerouted means that the slots of shard channels may have left.
+	rerouted bool
 	wake     func()
 
 	// unsent is the connection's backlog, and grace runs while that and the
@@ -121,14 +123,14 @@ func (s *Session) collect(w *resp.Writer) {
 	}
 	m := &s.mail
 	m.mu.Lock()
-	frames, dismissed := m.frames, false
+	frames, rerouted, dismissed := m.frames, m.rerouted, false
 	if s.awaited = max(s.awaited, m.mark); m.unblocks {
 		s.noteActivity(s.worker) // First, or the wait could be taken for idleness.
 		if b := s.blocked.Swap(nil); b != nil && b.command != nil {
 			s.commands, dismissed = s.commands+1, b.dismissed
 		}
 	}
-	m.frames, m.unblocks = nil, false
+	m.frames, m.unblocks, m.rerouted = nil, false, false
 	m.full.Store(false)
 	m.mu.Unlock()
 	if frames == nil {
@@ -140,6 +142,9 @@ func (s *Session) collect(w *resp.Writer) {
 	if *frames = (*frames)[:0]; cap(*frames) <= keptMail {
 		mailBuffers.Put(frames)
 	}
+	if rerouted && !s.closing {
+		s.dropDepartedChannels(w)
+	}
 }
 
 // deliver follows a command, batch or script that has something for other
@@ -148,7 +153,7 @@ func (s *Session) deliver(w *resp.Writer) {
 	wk := s.worker
 	s.tx.Broadcast()
 	if len(wk.publisher.outbox) > 0 {
-		wk.publisher.flush(max(s.awaited, s.tx.Seal()))
+		wk.publisher.flush(s.cluster, max(s.awaited, s.tx.Seal()))
 	}
 	wk.serveBlocked()
 	s.tx.ActFor(s.id)

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -116,7 +117,7 @@ func sortHandler(mayStore bool) serveFunc {
 		if err != nil {
 			return err
 		}
-		if err := options.authorize(s, args); err != nil {
+		if err := cmp.Or(s.confinePatterns(&options, args[1]), options.authorize(s, args)); err != nil {
 			return err
 		}
 		source, err := s.tx.Read(args[1], object.None)

@@ -43,6 +43,8 @@ var notGenerated = map[string]string{
 	"replicaof":       transcribed,
 	"slaveof":         transcribed,
 	"cluster":         transcribed,
+	"clusterscan":     notInRedis,
+	"sentinel":        notInRedis,
 	"asking":          transcribed,
 	"readonly":        transcribed,
 	"readwrite":       transcribed,
@@ -93,7 +95,7 @@ func TestEveryCommandIsGenerated(t *testing.T) {
 func TestDeclarationsMatchRedis(t *testing.T) {
 	c := startServers(t).dial(t, "3")
 	for _, name := range c.riffle.Do("COMMAND", "LIST").Strings() {
-		if notGenerated[name] == notInRedis {
+		if parent, _, _ := strings.Cut(name, "|"); notGenerated[name] == notInRedis || notGenerated[parent] == notInRedis {
 			continue
 		}
 		got, want := c.send("COMMAND", "INFO", name)

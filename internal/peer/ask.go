@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxMessage  = 64 << 20
-	maxIdle     = 8 // For each address and service.
-	idleTimeout = time.Minute
+	maxMessage = 64 << 20
+	maxIdle    = 64 // For each address and service.
+	// IdleTimeout is how long an unused connection stays in the pool.
+	IdleTimeout = time.Minute
 )
 
 // A Refusal is an error that the other member returned, rather than a failure to reach it.
@@ -31,7 +32,7 @@ func Answer[Q, A any](m *Mesh, service string, answer func(context.Context, Q) (
 	m.Handle(service, func(ctx context.Context, conn net.Conn) {
 		for {
 			// Askers give up an idle connection first, so this ends only those of a member that has vanished.
-			_ = conn.SetReadDeadline(time.Now().Add(2 * idleTimeout))
+			_ = conn.SetReadDeadline(time.Now().Add(2 * IdleTimeout))
 			var question Q
 			if receive(conn, &question) != nil {
 				return
@@ -41,7 +42,7 @@ func Answer[Q, A any](m *Mesh, service string, answer func(context.Context, Q) (
 			if r.Answer, err = answer(ctx, question); err != nil {
 				r = reply[A]{Refusal: err.Error()}
 			}
-			_ = conn.SetWriteDeadline(time.Now().Add(idleTimeout))
+			_ = conn.SetWriteDeadline(time.Now().Add(IdleTimeout))
 			if send(conn, r) != nil {
 				return
 			}
@@ -52,30 +53,36 @@ func Answer[Q, A any](m *Mesh, service string, answer func(context.Context, Q) (
 // Ask puts a question, as JSON, to a service of the member at address, and waits
 // until ctx ends. It sends it at most once. An error of the service's is a [*Refusal].
 func Ask[A any](ctx context.Context, m *Mesh, address, service string, question any) (answer A, err error) {
-	to := destination{address, service}
-	conn := m.idle.take(to)
-	if conn == nil {
-		if conn, err = m.Dial(ctx, address, service); err != nil {
-			return answer, err
-		}
-	}
-	defer context.AfterFunc(m.ctx, func() { conn.Close() })()
 	var r reply[A]
-	err = within(ctx, conn, func() error {
+	err = m.Converse(ctx, address, service, func(conn net.Conn) error {
 		if err := send(conn, question); err != nil {
 			return err
 		}
 		return receive(conn, &r)
 	})
-	if err != nil {
-		m.idle.drop(address) // If the member has restarted, all its connections are dead.
-		return answer, fmt.Errorf("peer %s: %w", address, err)
-	}
-	m.idle.put(to, conn)
-	if r.Refusal != "" {
+	if err == nil && r.Refusal != "" {
 		return answer, &Refusal{r.Refusal}
 	}
-	return r.Answer, nil
+	return r.Answer, err
+}
+
+// Converse lends talk a pooled connection to a service, which is closed if ctx
+// ends or talk fails. Otherwise talk must leave nothing unread.
+func (m *Mesh) Converse(ctx context.Context, address, service string, talk func(net.Conn) error) (err error) {
+	to := destination{address, service}
+	conn := m.idle.take(to)
+	if conn == nil {
+		if conn, err = m.Dial(ctx, address, service); err != nil {
+			return err
+		}
+	}
+	defer context.AfterFunc(m.ctx, func() { conn.Close() })()
+	if err := within(ctx, conn, func() error { return talk(conn) }); err != nil {
+		m.idle.drop(address) // If the member has restarted, all its connections are dead.
+		return fmt.Errorf("peer %s: %w", address, err)
+	}
+	m.idle.put(to, conn)
+	return nil
 }
 
 func send(conn net.Conn, message any) error {
@@ -118,7 +125,7 @@ func (p *pool) take(to destination) net.Conn {
 		last := conns[len(conns)-1]
 		conns = conns[:len(conns)-1]
 		p.conns[to] = conns
-		if time.Since(last.since) < idleTimeout {
+		if time.Since(last.since) < IdleTimeout {
 			return last.Conn
 		}
 		last.Close()

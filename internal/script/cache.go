@@ -34,6 +34,9 @@ type script struct {
 	source string
 	// recency is its place among the transient scripts, or nil if it was loaded.
 	recency *list.Element
+	// shared means that a cluster's log has it as it now is: transient or loaded.
+	shared   bool
+	sharedAt int
 }
 
 func (s *script) size() int { return len(s.source) + s.program.Size() }
@@ -45,6 +48,7 @@ type cache struct {
 	bySource       map[string]*script
 	transient      list.List // The most recently used is first.
 	transientBytes int
+	shares         int          // Counts the times that a transient script was logged.
 	count          atomic.Int64 // INFO reads it without the turn.
 }
 
@@ -131,7 +135,7 @@ func (c *cache) unlist(s *script) bool {
 	}
 	c.transient.Remove(s.recency)
 	c.transientBytes -= s.size()
-	s.recency = nil
+	s.recency, s.shared = nil, false
 	return true
 }
 

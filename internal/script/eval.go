@@ -133,8 +133,7 @@ func (h *Host) eval(s *command.Session, args resp.Args, w *resp.Writer, readOnly
 	if err != nil {
 		return err
 	}
-	h.cache.use(found)
-	return h.runner.run(s, &found.routine, args, keys, readOnly, w)
+	return h.runScript(s, found, args, keys, readOnly, w)
 }
 
 func (h *Host) evalSHA(s *command.Session, args resp.Args, w *resp.Writer, readOnly bool) error {
@@ -149,8 +148,16 @@ func (h *Host) evalSHA(s *command.Session, args resp.Args, w *resp.Writer, readO
 	if found == nil {
 		return errNoScript
 	}
+	return h.runScript(s, found, args, keys, readOnly, w)
+}
+
+func (h *Host) runScript(s *command.Session, found *script, args resp.Args, keys int, readOnly bool, w *resp.Writer) error {
 	h.cache.use(found)
-	return h.runner.run(s, &found.routine, args, keys, readOnly, w)
+	err := h.runner.run(s, &found.routine, args, keys, readOnly, w)
+	if s.Clustered() {
+		h.share(s, found)
+	}
+	return err
 }
 
 func (h *Host) serveScriptLoad(s *command.Session, args resp.Args, w *resp.Writer) error {
@@ -158,9 +165,11 @@ func (h *Host) serveScriptLoad(s *command.Session, args resp.Args, w *resp.Write
 	if err != nil {
 		return err
 	}
-	if h.cache.unlist(found) {
+	// What a member loaded while it followed is in no log yet.
+	if h.cache.unlist(found) || s.Clustered() && !found.shared {
 		s.Tx().NoteChange()
 	}
+	found.shared = found.shared || s.Tx().Logging() || s.Tx().Replaying()
 	w.BulkString(found.name)
 	return nil
 }
@@ -186,7 +195,7 @@ func (h *Host) serveScriptFlush(s *command.Session, args resp.Args, w *resp.Writ
 	if !isFlushMode(args[2:]) {
 		return errScriptFlush
 	}
-	if h.cache.hasLoaded() {
+	if h.cache.hasLoaded() || s.Clustered() {
 		s.Tx().NoteChange()
 	}
 	h.cache.flush()

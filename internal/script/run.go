@@ -76,10 +76,20 @@ func (r *runner) end() {
 	r.args = r.args[:0]
 }
 
-var errWritesInReadOnly = errors.New("ERR Can not execute a script with write flag using *_ro command.")
+var (
+	errWritesInReadOnly = errors.New("ERR Can not execute a script with write flag using *_ro command.")
+	errNoCluster        = errors.New("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+)
 
 // run runs a routine for a request that names some keys, and writes its reply.
 func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCount int, readOnly bool, w *resp.Writer) (err error) {
+	db, keys, argv := s.Tx().DB(), request[firstKey:][:keyCount], request[firstKey+keyCount:]
+	if s.Clustered() {
+		if what.flags&noCluster != 0 {
+			return errNoCluster
+		}
+		s.Confine(keys, what.flags&(undeclared|allowCrossSlotKeys) == 0)
+	}
 	if declaresWrites := what.flags&(undeclared|noWrites) == 0; declaresWrites {
 		if readOnly {
 			return errWritesInReadOnly
@@ -93,7 +103,6 @@ func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCo
 	}
 	r.begin(s)
 	r.routine, r.request, r.readOnly = what, request, readOnly || what.flags&noWrites != 0
-	db, keys, argv := s.Tx().DB(), request[firstKey:][:keyCount], request[firstKey+keyCount:]
 	if what.flags&allOrNothing == 0 {
 		err = r.evaluate(keys, argv, w)
 	} else {

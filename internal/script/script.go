@@ -60,6 +60,7 @@ func (h *Host) Recreate() (commands []resp.Args) {
 	for _, s := range h.cache.loaded() {
 		commands = append(commands, resp.Args{[]byte("SCRIPT"), []byte("LOAD"), []byte(s.source)})
 	}
+	commands = append(commands, h.cache.recreateShared()...)
 	for _, source := range h.Libraries() {
 		commands = append(commands, resp.Args{[]byte("FUNCTION"), []byte("LOAD"), source})
 	}

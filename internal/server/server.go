@@ -154,7 +154,7 @@ func (s *Server) assemble(options Options) (err error) {
 		if err != nil {
 			return err
 		}
-		s.store, parts.Cluster, parts.LogCommands = node, node, node.LogCommands()
+		s.store, parts.Cluster, parts.LogCommands = node, node, append(node.LogCommands(), s.scripts.LogCommands()...)
 	} else {
 		s.store = persist.New(keeping)
 	}

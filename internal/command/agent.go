@@ -1,0 +1,267 @@
+package command
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/acl"
+	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/slot"
+	"github.com/riffledb/riffle/internal/topology"
+)
+
+// An errand is a request that one member has another run. It is two RESP
+// requests: the protocol's version with the rules of the user, if those are
+// needed, and then the command.
+//
+// Its answer is the command's reply. That of a search, which names no keys, is
+// followed by its [coverage].
+
+var (
+	errElsewhere = errors.New("TRYAGAIN The keys are served by another member")
+	errBadErrand = errors.New("ERR Malformed request from another member of the cluster")
+)
+
+// Misdirected reports whether an answer says that nothing was done, since the member does not serve the keys.
+func Misdirected(answer []byte) bool { return bytes.HasPrefix(answer, []byte("-TRYAGAIN ")) }
+
+// beginErrand writes what precedes the command. rules is nil for a user who may do anything.
+func beginErrand(w *resp.Writer, resp3 bool, rules []string) {
+	w.Array(1 + len(rules))
+	w.BulkInt(int64(protocolVersion(resp3)))
+	for _, rule := range rules {
+		w.BulkString(rule)
+	}
+}
+
+// Errand returns the errand that runs a command with every permission.
+func Errand(args resp.Args) []byte {
+	var w resp.Writer
+	beginErrand(&w, false, nil)
+	w.Array(len(args))
+	writeBulks(&w, args)
+	return w.Buf
+}
+
+func writeBulks(w *resp.Writer, args resp.Args) {
+	for _, arg := range args {
+		w.Bulk(arg)
+	}
+}
+
+// An Agent runs errands, one at a time. It must be closed.
+type Agent struct {
+	worker    *Worker
+	superuser *acl.Account
+	mail      chan struct{}
+}
+
+// NewAgent returns an agent of a member of a cluster.
+func (e *Engine) NewAgent() *Agent {
+	return &Agent{e.NewWorker(func() {}), acl.NewSuperuser(), make(chan struct{}, 1)}
+}
+
+// Close frees the agent's memory.
+func (a *Agent) Close() { a.worker.Trim() }
+
+// Run appends the answer to an errand to dst. It must not be shown to anybody
+// until the shard has committed all that it has done so far. Run fails only if
+// ctx ends while CLIENT PAUSE holds the command.
+func (a *Agent) Run(ctx context.Context, errand, dst []byte) ([]byte, error) {
+	w := resp.Writer{Buf: dst}
+	s, request, err := a.open(errand, &w)
+	if err != nil {
+		w.Error(err.Error())
+		return w.Buf, nil
+	}
+	defer a.worker.Publish()
+	before := s.cluster.View()
+	for {
+		a.worker.Refresh()
+		n, early := s.Process(a.worker, request, &w, math.MaxInt)
+		if n > 0 || !early || s.closing {
+			break
+		}
+		if s.Blocked() && !s.HasMail() {
+			select {
+			case <-a.mail:
+			case <-ctx.Done():
+				s.InputEnded()
+				return dst, context.Cause(ctx)
+			}
+		}
+	}
+	if s.last != nil && s.last.searches() {
+		w.Buf = coverageOf(before, s.cluster.View()).appendTo(w.Buf)
+	}
+	return w.Buf, nil
+}
+
+// open returns a session for an errand, and its command.
+func (a *Agent) open(errand []byte, w *resp.Writer) (s *Session, request []byte, err error) {
+	e, parser := a.worker.engine, resp.Parser{MaxBulk: math.MaxInt32}
+	header, size, err := parser.Parse(errand, a.worker.args[:0])
+	if err != nil || len(header) == 0 {
+		return nil, nil, errBadErrand
+	}
+	w.RESP3 = isByte(header[0], '3')
+	account := a.superuser
+	if len(header) > 1 {
+		if account, err = e.visitor(header[1:]); err != nil {
+			return nil, nil, err
+		}
+	}
+	s = &Session{
+		engine: e, cluster: e.options.Cluster, peer: Peer{Addr: "cluster", FD: -1, Hangup: func() {}},
+		profile: profile{labels: new(labels), queued: -1}, authenticated: true, routing: routing{agent: true},
+	}
+	s.shown = s.profile
+	s.account.Store(account)
+	s.mail.wake = a.wake
+	return s, errand[size:], nil
+}
+
+func (a *Agent) wake() {
+	select {
+	case a.mail <- struct{}{}:
+	default:
+	}
+}
+
+// visitor returns an account for a user of another member, whom this one need not know.
+func (e *Engine) visitor(words resp.Args) (*acl.Account, error) {
+	var rules []string
+	for _, word := range words {
+		rules = append(rules, string(word))
+	}
+	user, err := e.ruleParser(e.Config()).NewUser(acl.DefaultName, rules...)
+	if err != nil {
+		return nil, fmt.Errorf("ERR Another member of the cluster cannot apply the user's rules: %w", err)
+	}
+	return acl.NewDirectory(user).Default(), nil
+}
+
+// A coverage is the slots that a shard served throughout a search. Whoever asks
+// every shard adds these up, and so needs no fresh map to know that none was missed.
+type coverage struct {
+	slots []slot.Range
+	// exact means that the search met no other slot.
+	exact bool
+}
+
+func coverageOf(before, after *topology.View) coverage {
+	if before.Home == nil || after.Home == nil {
+		return coverage{}
+	}
+	c := coverage{exact: before.Home.Version == after.Home.Version}
+	for _, had := range before.Home.Claims {
+		for _, has := range after.Home.Claims {
+			// A slot that left and came back has another epoch.
+			if first, last := max(had.First, has.First), min(had.Last, has.Last); first <= last && had.Epoch == has.Epoch {
+				c.slots = append(c.slots, slot.Range{First: first, Last: last})
+			}
+		}
+	}
+	return c
+}
+
+func (c coverage) appendTo(b []byte) []byte {
+	for _, r := range c.slots {
+		b = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(r.First)), uint16(r.Last))
+	}
+	if c.exact {
+		b = append(b, 1)
+	}
+	return b
+}
+
+func parseCoverage(b []byte) (c coverage) {
+	for ; len(b) >= 4; b = b[4:] {
+		first, last := binary.BigEndian.Uint16(b), binary.BigEndian.Uint16(b[2:])
+		c.slots = append(c.slots, slot.Range{First: slot.Slot(first), Last: slot.Slot(last)})
+	}
+	c.exact = len(b) > 0
+	return c
+}
+
+// coverAll reports whether ranges leave out no slot, and whether they hold any twice.
+func coverAll(ranges []slot.Range) (all, twice bool) {
+	slices.SortFunc(ranges, func(a, b slot.Range) int { return int(a.First) - int(b.First) })
+	next := 0
+	for _, r := range ranges {
+		if int(r.First) > next {
+			return false, twice
+		}
+		twice, next = twice || int(r.First) < next, max(next, int(r.Last)+1)
+	}
+	return next == slot.Count, twice
+}
+
+// An answer is the unread part of the answer to an errand. Once something is
+// found to be malformed it is nil, and every read returns nothing.
+type answer []byte
+
+// head reads the first line of a reply, and returns its type and its number.
+func (a *answer) head() (kind byte, n int) {
+	b := *a
+	end := bytes.IndexByte(b, '\n')
+	if end < 2 {
+		*a = nil
+		return 0, 0
+	}
+	for _, digit := range b[1 : end-1] {
+		if digit-'0' > 9 {
+			n = -1
+			break
+		}
+		n = n*10 + int(digit-'0')
+	}
+	*a = b[end+1:]
+	return b[0], n
+}
+
+// number reads an integer, or the length of an array.
+func (a *answer) number() int {
+	_, n := a.head()
+	return n
+}
+
+// bulk reads a string, which is nil for a null.
+func (a *answer) bulk() []byte {
+	if kind, size := a.head(); kind == '$' && size >= 0 {
+		return a.take(size)
+	}
+	return nil
+}
+
+func (a *answer) take(size int) []byte {
+	b := *a
+	if size > len(b)-2 {
+		*a = nil
+		return nil
+	}
+	*a = b[size+2:]
+	return b[:size]
+}
+
+// raw reads one whole reply, and returns it as it was encoded.
+func (a *answer) raw() []byte {
+	start := *a
+	for left := 1; left > 0 && *a != nil; left-- {
+		switch kind, n := a.head(); {
+		case n < 0:
+		case kind == '$':
+			a.take(n)
+		case kind == '*':
+			left += n
+		case kind == '%':
+			left += 2 * n
+		}
+	}
+	return start[:len(start)-len(*a)]
+}
