@@ -61,6 +61,9 @@ func run() error {
 			return errors.New("some rows failed")
 		}
 	}
+	if o.chart != "" {
+		return writeChart(o.chart, programs, results)
+	}
 	return nil
 }
 

@@ -24,6 +24,7 @@ type options struct {
 	rows    *regexp.Regexp
 	extras  bool
 	list    bool
+	chart   string
 
 	rounds      int
 	roundLength time.Duration
@@ -55,6 +56,7 @@ func parseOptions(args []string) (*options, error) {
 	})
 	flags.BoolVar(&o.extras, "extras", false, "include the Extra and Stress groups, which naming them in -rows selects too")
 	flags.BoolVar(&o.list, "list", false, "print the selected rows instead of running them")
+	flags.StringVar(&o.chart, "chart", "", "also draw the ratios of the main groups in this SVG `file`")
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")
 	flags.DurationVar(&o.roundLength, "length", 200*time.Millisecond, "length of a round")
 	flags.DurationVar(&o.hold, "hold", 0, "keep the subject alone under one row's load this long, and print its pid for a profiler")

@@ -182,19 +182,23 @@ func (m *markdown) wallClock(columns []string, results []*result) {
 	}
 }
 
-func (m *markdown) groups(results []*result) {
-	var groups []string
-	ratios := map[string][]float64{}
+func ratiosByGroup(results []*result) (groups []string, ratios map[string][]float64) {
+	ratios = map[string][]float64{}
 	for _, r := range results {
 		if ratio, ok := r.ratio(); ok && !r.apart {
 			groups = append(groups, r.group)
 			ratios[r.group] = append(ratios[r.group], ratio)
 		}
 	}
+	return slices.Compact(groups), ratios
+}
+
+func (m *markdown) groups(results []*result) {
+	groups, ratios := ratiosByGroup(results)
 	if len(groups) > 0 {
 		m.table("Ratios by group.", "Group", "Rows compared", "Geometric mean", "Minimum")
 	}
-	for _, group := range slices.Compact(groups) {
+	for _, group := range groups {
 		compared := fmt.Sprintf("%d of %d", len(ratios[group]), groupSize(group))
 		m.row(group, compared, formatRatio(geometricMean(ratios[group])), formatRatio(slices.Min(ratios[group])))
 	}
