@@ -9,7 +9,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/riffledb/riffle/internal/cli"
+	"github.com/riffledb/riffle/internal/client"
 	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/transfer"
 )
 
 const (
@@ -46,7 +49,10 @@ const overviewEnd = `
 type commands struct {
 	Help helpFlag `help:"Show this text."`
 
-	Check checkCommand `cmd:"" help:"Verify or repair the files of a stopped server."`
+	CLI    cli.Command     `cmd:"" name:"cli" help:"Run commands on a server, or open a prompt."`
+	Export transfer.Export `cmd:"" help:"Write a server's data to an RDB or JSON Lines file."`
+	Import transfer.Import `cmd:"" help:"Add the data in an RDB or JSON Lines file to a server."`
+	Check  checkCommand    `cmd:"" help:"Verify or repair the files of a stopped server."`
 }
 
 // A helpFlag stands in for kong's, whose -h is needed for the host.
@@ -68,7 +74,7 @@ func main() {
 		os.Exit(exitUsage)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "riffle:", err)
+		fmt.Fprintln(os.Stderr, "riffle:", client.Printable(err.Error()))
 		os.Exit(exitFailure)
 	}
 }

@@ -168,3 +168,22 @@ func hungUp(err error) error {
 func notRESP(line []byte) error {
 	return fmt.Errorf("the server does not speak Redis's protocol: it sent %.40q", line)
 }
+
+// BulkHeader reads the start of a string that the caller will read itself, and
+// returns what stands there for its length. An error reply is returned as an
+// [Error]. Empty lines are passed over: they fill the wait for a snapshot.
+func (r *Reader) BulkHeader() (string, error) {
+	for next, _ := r.Peek(1); string(next) == "\n"; next, _ = r.Peek(1) {
+		_, _ = r.Discard(1) // It is in the buffer.
+	}
+	switch line, err := r.line(); {
+	case err != nil:
+		return "", err
+	case Kind(line[0]) == Failure:
+		return "", Error(line[1:])
+	case Kind(line[0]) != Bulk:
+		return "", notRESP(line)
+	default:
+		return string(line[1:]), nil
+	}
+}

@@ -1,0 +1,216 @@
+package transfer
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/types/element"
+)
+
+// A valueParser takes apart the JSON of one line. What it returns is valid until reset.
+type valueParser struct {
+	kept []byte
+	// cursors holds one for each depth of nesting, of which depth are in use.
+	cursors []*cursor
+	depth   int
+}
+
+type cursor struct {
+	jsontext.Decoder
+	source bytes.Buffer
+}
+
+var repeatsAllowed = []jsontext.Options{jsontext.AllowDuplicateNames(true)}
+
+func (p *valueParser) reset() { p.kept = p.kept[:0] }
+
+// each calls visit for the items of the array, or the members of the object,
+// that raw starts with. It returns what follows that. Names are still JSON.
+func (p *valueParser) each(raw []byte, visit func(name, value []byte) error) (rest []byte, err error) {
+	if p.depth == len(p.cursors) {
+		p.cursors = append(p.cursors, new(cursor))
+	}
+	c := p.cursors[p.depth]
+	p.depth++
+	defer func() { p.depth-- }()
+	c.source = *bytes.NewBuffer(raw)
+	c.Reset(&c.source, repeatsAllowed...)
+	next := func() (value []byte) {
+		if err == nil {
+			value, err = c.ReadValue()
+		}
+		end := c.InputOffset() // The decoder's own slice lasts only until its next call.
+		return raw[end-int64(len(value)) : end]
+	}
+	for _, err = c.ReadToken(); err == nil; {
+		var name []byte
+		if kind := c.PeekKind(); kind == '}' || kind == ']' {
+			_, err = c.ReadToken()
+			break
+		}
+		if raw[0] == '{' {
+			name = next()
+		}
+		if value := next(); err == nil {
+			err = visit(name, value)
+		}
+	}
+	return raw[c.InputOffset():], err
+}
+
+func describe(raw []byte) string {
+	if len(raw) > 50 {
+		return strings.ToValidUTF8(string(raw[:47]), "") + "..."
+	}
+	return string(raw)
+}
+
+// unquote returns the content of a valid JSON string.
+func (p *valueParser) unquote(raw []byte) []byte {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1]
+	}
+	start := len(p.kept)
+	p.kept, _ = jsontext.AppendUnquote(p.kept, raw)
+	return p.kept[start:]
+}
+
+// text returns the bytes that raw stands for. A number or a truth value stands
+// for its own spelling.
+func (p *valueParser) text(raw []byte) ([]byte, error) {
+	switch raw[0] {
+	case '"':
+		return p.unquote(raw), nil
+	case '{':
+		if encoded, ok := p.base64(raw); ok {
+			start := len(p.kept)
+			var err error
+			if p.kept, err = base64.RawStdEncoding.AppendDecode(p.kept, bytes.TrimRight(encoded, "=")); err != nil {
+				return nil, fmt.Errorf("%s is not base64", describe(encoded))
+			}
+			return p.kept[start:], nil
+		}
+	case '[', 'n':
+	default:
+		return raw, nil
+	}
+	return nil, fmt.Errorf(`%s is not a string, a number or {"base64":"..."}`, describe(raw))
+}
+
+// base64 returns the string in raw, if that is {"base64":"..."}.
+func (p *valueParser) base64(raw []byte) (encoded []byte, ok bool) {
+	_, err := p.each(raw, func(name, value []byte) error {
+		if ok || !bytes.EqualFold(name, []byte(`"base64"`)) || value[0] != '"' {
+			return errors.ErrUnsupported
+		}
+		encoded, ok = p.unquote(value), true
+		return nil
+	})
+	return encoded, ok && err == nil
+}
+
+func (p *valueParser) integer(raw []byte, least, most int64) (int64, error) {
+	digits, err := p.text(raw)
+	if n, ok := number.ParseInt(digits); err == nil && ok && least <= n && n <= most {
+		return n, nil
+	}
+	return 0, fmt.Errorf("%s is not a whole number from %d to %d", describe(raw), least, most)
+}
+
+// leastMillis is in 1973. As seconds, it is further off than anybody means.
+const leastMillis = 1e11
+
+func (p *valueParser) deadline(raw []byte) (object.Deadline, error) {
+	if raw[0] == 'n' {
+		return object.Never, nil
+	}
+	spelling, _ := p.text(raw) // What is not text is not a time.
+	if millis, ok := number.ParseInt(spelling); ok {
+		if millis < leastMillis {
+			return 0, fmt.Errorf("%d is too small for a Unix time in milliseconds", millis)
+		}
+		return object.Deadline(millis), nil
+	}
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(string(spelling), " ", "T", 1)))
+	if err != nil {
+		return 0, fmt.Errorf(`%s is neither a time with a zone, such as "2030-12-31T23:59:59Z", nor Unix milliseconds`, describe(raw))
+	}
+	return object.Deadline(max(t.UnixMilli(), 1)), nil
+}
+
+// elements appends those of a list, set, sorted set or hash.
+func (p *valueParser) elements(batch []element.Element, kind object.Type, raw []byte) ([]element.Element, error) {
+	paired := kind != object.List && kind != object.Set
+	if raw[0] != '[' && (raw[0] != '{' || !paired) {
+		if paired {
+			return batch, fmt.Errorf("%s is neither an object nor an array of pairs", describe(raw))
+		}
+		return batch, fmt.Errorf("%s is not an array", describe(raw))
+	}
+	_, err := p.each(raw, func(name, value []byte) (err error) {
+		var e element.Element
+		switch {
+		case !paired:
+			e.Name, err = p.text(value)
+		case raw[0] == '{':
+			e, err = p.pair(kind, name, value)
+		default:
+			e, err = p.tuple(kind, value)
+		}
+		batch = append(batch, e)
+		return err
+	})
+	return batch, err
+}
+
+func (p *valueParser) pair(kind object.Type, name, value []byte) (e element.Element, err error) {
+	var badName error
+	e.Name, badName = p.text(name)
+	if e.Value, err = p.text(value); err != nil || kind != object.ZSet {
+		return e, cmp.Or(badName, err)
+	}
+	score, ok := number.ParseFloat(e.Value)
+	if !ok || math.IsNaN(score) {
+		return e, fmt.Errorf("the score %s is not a number", describe(value))
+	}
+	return element.Scored(e.Name, score), badName
+}
+
+// tuple parses [name, value], or for a hash [field, value, deadline].
+func (p *valueParser) tuple(kind object.Type, raw []byte) (e element.Element, err error) {
+	items := make([][]byte, 0, 3)
+	if raw[0] == '[' {
+		_, err = p.each(raw, func(_, item []byte) error {
+			items = append(items, item)
+			return nil
+		})
+	}
+	if dated := len(items) == 3 && kind == object.Hash; err != nil || len(items) != 2 && !dated {
+		return e, fmt.Errorf("%s is not a pair", describe(raw))
+	}
+	if e, err = p.pair(kind, items[0], items[1]); err == nil && len(items) == 3 {
+		e.Deadline, err = p.deadline(items[2])
+	}
+	return e, err
+}
+
+// seconds parses a time to live.
+func (p *valueParser) seconds(raw []byte) (millis int64, err error) {
+	spelling, _ := p.text(raw) // What is not text is not a number.
+	seconds, err := strconv.ParseFloat(string(spelling), 64)
+	if err != nil || !(seconds > 0 && seconds < 1e15) {
+		return 0, fmt.Errorf("%s is not a positive number of seconds", describe(raw))
+	}
+	return int64(math.Ceil(seconds * 1000)), nil
+}
