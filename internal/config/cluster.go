@@ -71,7 +71,7 @@ func (l *loader) reviewCluster() error {
 			continue
 		}
 		if by := l.setBy[s]; len(by) > 0 {
-			l.notify(by[len(by)-1], fmt.Sprintf("%s is always %s in a cluster: %s", fixed.Name, fixed.Value, alwaysSynced))
+			l.notify(by[len(by)-1], fmt.Sprintf("%s is fixed at %q in a cluster: %s", fixed.Name, fixed.Value, alwaysSynced))
 		}
 		l.cfg.set(s, fixed.Value)
 	}
@@ -92,7 +92,7 @@ func (c *Config) clusterRefusal(next *Config, s *setting) error {
 		return nil
 	}
 	if slices.ContainsFunc(fixedInCluster, func(fixed Setting) bool { return fixed.Name == s.name() }) {
-		return fmt.Errorf("it is always %s in a cluster: %s", c.value(s), alwaysSynced)
+		return fmt.Errorf("it is fixed at %q in a cluster: %s", c.value(s), alwaysSynced)
 	}
 	if s.is(identity) || s.name() == "port" || s.name() == "tls-port" {
 		return errors.New("the other members know this one by it; restart it with the new value")
