@@ -6,17 +6,19 @@ import (
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/topology"
 )
 
 var errFounded = errors.New("this node is already a member of a shard")
 
 // Found makes a node that belongs to no shard the first member of a new one, in
-// the cluster that m describes. The shard has no slots yet. A map without a
-// Cluster starts a new cluster.
-func (n *Node) Found(ctx context.Context, m topology.Map) error {
+// the cluster that m describes. No other shard may ever have had the slots. A
+// map without a Cluster starts a new cluster.
+func (n *Node) Found(ctx context.Context, m topology.Map, slots ...slot.Range) error {
 	self := n.View().Self
 	if n.View().Home != nil {
 		return errFounded
@@ -38,7 +40,11 @@ func (n *Node) Found(ctx context.Context, m topology.Map) error {
 			return errFounded
 		}
 		c.Home, c.Map = topology.NewID(), m
-		c.Map.Shards = append(m.Shards[:len(m.Shards):len(m.Shards)], topology.Shard{ID: c.Home, Members: []topology.Member{self}})
+		home := topology.Shard{ID: c.Home, Members: []topology.Member{self}}
+		for _, r := range slots {
+			home.Claims = append(home.Claims, topology.Claim{Range: r, Epoch: 1})
+		}
+		c.Map.Shards = append(slices.Clip(m.Shards), home)
 		return nil
 	})
 }

@@ -48,6 +48,8 @@ type Node struct {
 	bus     bus
 	// updating admits one Update at a time.
 	updating chan struct{}
+	// reshaping admits one change of members at a time.
+	reshaping chan struct{}
 	// reign is the latest in which this member led, or nil.
 	reign    atomic.Pointer[reign]
 	progress signal
@@ -82,6 +84,8 @@ func (n *Node) Attach(engine *command.Engine) {
 // before any peer is answered, so n.group is not there yet.
 func (n *Node) assemble() {
 	n.assembleRouting()
+	n.assembleSurvey()
+	n.assembleMembership()
 	n.mesh.Handle(raftService, func(ctx context.Context, conn net.Conn) { n.group.Serve(ctx, conn) })
 }
 
@@ -110,6 +114,9 @@ func (n *Node) Load(ctx context.Context, slow func()) error {
 		},
 	})
 	if err != nil {
+		return err
+	}
+	if err := n.checkAddress(); err != nil {
 		return err
 	}
 	n.engine.Keyspace().ResetStats()

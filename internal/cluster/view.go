@@ -20,6 +20,8 @@ import (
 type views struct {
 	current atomic.Pointer[topology.View]
 	settled atomic.Pointer[topology.Map]
+	// changed is raised when either of those has, or what the survey has heard.
+	changed signal
 
 	mu       sync.Mutex // Taken after the keyspace's locks.
 	watchers []func(old, next *topology.View)
@@ -78,6 +80,7 @@ func (n *Node) revise(change func(*draft)) {
 	for _, changed := range n.views.watchers {
 		changed(old, next)
 	}
+	n.views.changed.raise()
 }
 
 func (n *Node) sighting(leading bool) topology.Sighting {
@@ -122,6 +125,7 @@ func (n *Node) amend(ctx context.Context, change func(*keyspace.Tx, *charter) er
 	// The change may commit even if the caller gives up, and must then count as settled.
 	if err = n.await(n.closing, r, mark); err == nil {
 		n.views.settled.CompareAndSwap(settled, &next.Map)
+		n.views.changed.raise()
 	}
 	return err
 }

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/slot"
+	"github.com/riffledb/riffle/internal/topology"
+)
+
+// A Founding describes a new shard.
+type Founding struct {
+	// Seed is the peer address of any member of the cluster. Without one, the shard starts a new cluster.
+	Seed string
+	// Name is that of a new cluster, for Sentinel clients.
+	Name string
+	// Slots must never have had an owner. Any others get to a shard by a move.
+	Slots []slot.Range
+}
+
+// NewShard makes a node that belongs to no shard the first member of a new one.
+func (n *Node) NewShard(ctx context.Context, f Founding) error {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
+	m := topology.Map{Name: cmp.Or(f.Name, topology.DefaultName)}
+	if f.Seed != "" {
+		seed, err := n.describe(ctx, f.Seed)
+		if err != nil {
+			return err
+		}
+		if err := checkSeed(&seed, f.Slots); err != nil {
+			return err
+		}
+		if err := n.checkContact(ctx, seed.Self); err != nil {
+			return err
+		}
+		m = seed.Map
+	}
+	return n.Found(ctx, m, f.Slots...)
+}
+
+func checkSeed(seed *topology.Report, slots []slot.Range) error {
+	if seed.Home == "" {
+		return fmt.Errorf("%s is in no cluster", seed.Self.Address())
+	}
+	v := seed.View()
+	for _, r := range slots {
+		for s := r.First; s <= r.Last; s++ {
+			if v.Owner(s) != nil {
+				return fmt.Errorf("slot %d already has an owner", s)
+			}
+		}
+	}
+	return nil
+}
+
+// Retire has the leader of a shard without slots take it out of the cluster.
+// Its members go on redirecting clients until they are stopped.
+func (n *Node) Retire(ctx context.Context) error {
+	return n.reshape(ctx, func(v *topology.View) error {
+		return n.Update(ctx, func(_ *keyspace.Tx, m *topology.Map) error {
+			home := m.Shard(v.Home.ID)
+			switch {
+			case len(home.Claims) > 0:
+				return errors.New("the shard still has slots")
+			case !slices.ContainsFunc(m.Shards, func(s topology.Shard) bool { return s.ID != home.ID && !s.Retired }):
+				return errors.New("it is the only shard")
+			}
+			home.Retired = true
+			return nil
+		})
+	})
+}
+
+// Form makes a cluster of blank nodes in one process, with the slots shared
+// evenly, and returns once each knows every member and leader. The first node of
+// a shard leads it, unless there has been an election since.
+func Form(ctx context.Context, shards ...[]*Node) error {
+	var seed string
+	for i, members := range shards {
+		if err := members[0].NewShard(ctx, Founding{Seed: seed, Slots: []slot.Range{slot.Share(i, len(shards))}}); err != nil {
+			return err
+		}
+		seed = shards[0][0].View().Self.Peer
+		for _, joiner := range members[1:] {
+			if err := addToAny(ctx, members, joiner); err != nil {
+				return err
+			}
+		}
+	}
+	all := slices.Concat(shards...)
+	for _, n := range all {
+		for changed := n.views.changed.next(); !knowsAll(n.View(), len(all)); changed = n.views.changed.next() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+	}
+	return nil
+}
+
+// addToAny has whichever of members leads add joiner.
+func addToAny(ctx context.Context, members []*Node, joiner *Node) error {
+	for ; ctx.Err() == nil; pause(ctx, firstRedial, nil) {
+		if i := slices.IndexFunc(members, func(n *Node) bool { return n.View().Leading }); i >= 0 {
+			if err := members[i].AddMember(ctx, joiner.View().Self.Peer); !errors.Is(err, ErrNotLeader) {
+				return err
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func knowsAll(v *topology.View, members int) bool {
+	for i := range v.Shards {
+		if v.Primary(&v.Shards[i]) == nil {
+			return false
+		}
+		for _, m := range v.Shards[i].Members {
+			if v.Sightings[m.ID].Reachable {
+				members--
+			}
+		}
+	}
+	return members == 0
+}
