@@ -75,13 +75,16 @@ func (c *Catalog) Free(a *arena.Arena) {
 	c.dropIndex(a)
 }
 
-// MoveShelf is [table.Rack.MoveShelf]. Both catalogs lose their indexes, which
-// would take as long to correct as to build again.
-func (c *Catalog) MoveShelf(a *arena.Arena, shelf int, to *Catalog) {
-	if c.ShelfLen(shelf) > 0 {
-		c.Rack.MoveShelf(a, shelf, &to.Rack)
-		c.dropIndex(a)
-		to.dropIndex(a)
+// MoveShelf is [table.Rack.MoveShelf]. An index would take as long to correct as
+// to build again, so whichever catalog has one loses it to litter, which is then
+// good only for scanning and freeing. litter may be to.
+func (c *Catalog) MoveShelf(a *arena.Arena, shelf int, to, litter *Catalog) {
+	c.Rack.MoveShelf(a, shelf, &to.Rack)
+	for _, owner := range [...]*Catalog{to, c} {
+		if owner != litter && owner.covered > 0 {
+			litter.dropIndex(a)
+			litter.covered, litter.block, owner.covered, owner.block = owner.covered, owner.block, 0, 0
+		}
 	}
 }
 

@@ -113,7 +113,7 @@ func (r *Replayer) applyAll(effects []keyspace.Effect) error {
 		if !ok {
 			return r.table.refusal(e.Args)
 		}
-		if e.DB >= tx.Databases() {
+		if !tx.HasDatabase(e.DB) {
 			return fmt.Errorf("there is data in database %d: set databases to %d or more", e.DB, e.DB+1)
 		}
 		requests = append(requests, request{command: c, args: e.Args})

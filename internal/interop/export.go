@@ -41,7 +41,7 @@ func export(dir vfs.FS, name string, w io.Writer, style rdb.Style, runSize int) 
 	}
 	if err == nil {
 		e := exporter{
-			w:      rdb.NewWriter(w, version, d.Header().Keys, style),
+			w:      rdb.NewWriter(w, version, d.Header().Served(), style),
 			open:   map[uint64]int{},
 			sorter: sorter{fs: dir, name: name + ".sort" + vfs.TempSuffix, runSize: runSize},
 		}
@@ -82,7 +82,9 @@ func (e *exporter) convert(d *snapshot.Decoder) error {
 			break
 		}
 		for i := 0; i < len(items) && err == nil; i++ {
-			err = e.add(&items[i])
+			if it := &items[i]; it.DB < len(d.Header().Served()) {
+				err = e.add(it)
+			}
 		}
 		if err != nil {
 			return err

@@ -5,28 +5,36 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/process"
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/snapshot"
 )
 
-// A capture is a snapshot in the making. It starts by changing the epoch, which
-// leaves every record stale. A walker then saves the stale records in position
+// A capture is a snapshot in the making. It starts by changing the shards' epochs,
+// which leaves every record stale. A walker then saves the stale records in position
 // order, and a writer saves one that it is about to change. Either gives the
 // record the new epoch, which new records have too, so each key is saved once.
 // A large value is only opened at that point; a [job] saves its contents.
 //
-// Invariant: between captures every record has the keyspace's epoch. A capture
+// Invariant: between captures every record has its shard's epoch. A capture
 // that fails therefore still walks to the end, though it saves nothing.
 type capture struct {
 	ks    *Keyspace
 	tx    *Tx // The walker's.
 	sizes captureSizes
 	out   backlog
+	// from..to is the shards that are captured. Of their keys, a copy of slots wants only some.
+	from, to Position
+	only     *SlotCopy
+	// arriving is the slots that had keys in Arrivals, if any did.
+	arriving *slot.Set
 	// abandoned means that nothing more need be saved.
 	abandoned atomic.Bool
 
@@ -37,14 +45,14 @@ type capture struct {
 	// adopted holds the flushed databases that must outlast the capture.
 	adopted []*database
 
-	// unwalked is the sources that the walker has not finished, and next its
-	// place in the first of them.
-	unwalked []*source
-	next     Position
+	// walking is the source that the walker is in, if any, and next its place there.
+	walking *source
+	next    Position
 
 	lastID   atomic.Uint64
 	openJobs atomic.Int64
-	jobsMu   sync.Mutex
+	mu       sync.Mutex // Guards the rest.
+	unwalked []*source
 	jobs     []*job // Those that the walker has not seen finished.
 }
 
@@ -69,8 +77,10 @@ type captureSizes struct {
 var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 16, holdElements: 1024, backlog: 8 << 20}
 
 // ErrNotBegun means that a snapshot met a holder of the turn who had declared itself
-// busy, or data that was being replaced.
+// busy, data that was being replaced, or slots that were being copied.
 var ErrNotBegun = errors.New("the snapshot could not begin")
+
+var errSlotsMoving = fmt.Errorf("%w: slots are being copied", ErrNotBegun)
 
 // Snapshot writes every database to w as it is at one instant, while other
 // transactions go on. Keys that have expired but are yet to be deleted are
@@ -88,35 +98,75 @@ func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,
 	sizes captureSizes, betweenHolds func(),
 ) error {
-	ks.wholesale.Lock()
-	defer ks.wholesale.Unlock()
-	c := &capture{ks: ks, tx: ks.NewTx(func() {}), sizes: sizes}
+	if ks.copying.Load() > 0 { // That may take long, and the caller may be holding others up.
+		return errSlotsMoving
+	}
+	if err := ks.wholesale.enter(ctx); err != nil {
+		return err
+	}
+	defer ks.wholesale.leave()
+	c := ks.newCapture(AllShards, sizes)
 	defer c.tx.Trim()
 	header, err := c.begin(atInstant)
 	if err != nil {
 		return err
 	}
-	writer, err := snapshot.NewWriter(w, header)
-	write := func(all bool) {
+	writer, headerErr := snapshot.NewWriter(w, header)
+	err = c.run(ctx, func(items []byte) error {
+		if headerErr != nil || len(items) == 0 {
+			return headerErr
+		}
+		return writer.WriteItems(items)
+	}, betweenHolds)
+	if err != nil {
+		return err
+	}
+	return writer.Finish()
+}
+
+// A gate admits one at a time. Unlike a mutex, it can be given up on.
+type gate chan struct{}
+
+func (g gate) enter(ctx context.Context) error {
+	select {
+	case g <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (g gate) leave() { <-g }
+
+func (ks *Keyspace) newCapture(shards Shards, sizes captureSizes) *capture {
+	from := startOf(shards.first())
+	to := startOf(shards.first() + bits.OnesCount64(uint64(shards)))
+	return &capture{ks: ks, tx: ks.NewTx(func() {}), sizes: sizes, from: from, to: to, next: from}
+}
+
+// run walks to the end. After each step it gives write the full blocks, and then nothing.
+func (c *capture) run(ctx context.Context, write func(items []byte) error, betweenHolds func()) (err error) {
+	drain := func(all bool) {
 		for _, block := range c.out.take(all) {
 			if err == nil {
-				err = writer.WriteItems(block)
+				err = write(block)
 			}
 			c.out.recycle(block)
 		}
+		if err == nil {
+			err = write(nil)
+		}
 	}
 	for c.step() {
-		if write(false); err == nil {
+		if drain(false); err == nil {
 			err = ctx.Err()
 		}
 		c.abandoned.Store(err != nil)
 		betweenHolds()
 	}
 	c.end()
-	if write(true); err != nil {
-		return err
-	}
-	return writer.Finish()
+	drain(true)
+	return err
 }
 
 func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot.Header, err error) {
@@ -135,6 +185,9 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 	if tx.Refresh(); ks.Replacing() {
 		return h, fmt.Errorf("%w: %w", ErrNotBegun, ErrLoading)
 	}
+	if c.only == nil && tx.Assembling() {
+		return h, errSlotsMoving
+	}
 	h.Secret, h.BySlot = ks.Secret(), ks.bySlot
 	for db := range ks.databases {
 		if keys := tx.Census(db).Keys; keys > 0 {
@@ -143,13 +196,19 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 			c.unwalked = append(c.unwalked, c.sourceAt[db])
 		}
 	}
-	if ks.bySlot && c.sourceAt[0] != nil {
+	if c.arriving = tx.arrivingSlots(); c.arriving != nil {
+		slices.Reverse(c.unwalked)
+	}
+	if ks.bySlot && c.only == nil && c.sourceAt[0] != nil {
 		h.Slots = ks.databases[0].slotCensus()
 	}
 	if err := atInstant(tx, &h); err != nil {
 		return h, err
 	}
-	ks.epoch = ks.epoch.Next()
+	for at := c.from; at < c.to; at += startOf(1) {
+		s := &ks.shards[at.shard()]
+		s.epoch = s.epoch.Next()
+	}
 	ks.capture.Store(c)
 	return h, nil
 }
@@ -160,15 +219,17 @@ func (c *capture) step() bool {
 		c.holding(j.saver.Load().shard, j.step)
 		return true
 	}
-	if len(c.unwalked) == 0 {
-		return false
+	if c.walking == nil {
+		if c.walking = c.nextSource(); c.walking == nil {
+			return false
+		}
 	}
 	// A small database is not worth a pause for each shard.
-	for done := 0; done < c.sizes.holdElements/2 && c.next < End; {
+	for done := 0; done < c.sizes.holdElements/2 && c.next < c.to; {
 		c.holding(c.next.shard(), func(s *saver) { done += c.walk(s) })
 	}
-	if c.next == End {
-		c.unwalked, c.next = c.unwalked[1:], 0
+	if c.next == c.to {
+		c.walking, c.next = nil, c.from
 	}
 	return true
 }
@@ -183,10 +244,10 @@ func (c *capture) holding(shard int, work func(*saver)) {
 
 // walk saves the next stretch of a shard, and returns how much work that was, in elements.
 func (c *capture) walk(s *saver) (done int) {
-	from, start := c.unwalked[0], s.encoded()
+	from, start := c.walking, s.encoded()
 	keys := &from.parts[s.shard].keys
 	next := keys.Scan(c.tx.env.Order(), c.next.local(), c.sizes.holdElements, func(e entry.Entry) bool {
-		if r := object.RecordAt(e); r.Epoch() != c.ks.epoch {
+		if r := object.RecordAt(e); r.Epoch() != s.epoch() {
 			done += s.save(r, from.number)
 		}
 		if done++; s.encoded()-start > c.sizes.pieceBytes {
@@ -216,7 +277,7 @@ func (c *capture) protect(tx *Tx, v *view) {
 		return
 	}
 	r := v.Record()
-	if r.Epoch() != c.ks.epoch {
+	if r.Epoch() != s.epoch() {
 		s.save(r, c.sourceAt[v.db].number)
 	}
 	if j := s.jobs[r.Entry]; j != nil {
@@ -245,17 +306,33 @@ func (c *capture) adopt(db int, old *database) bool {
 	return true
 }
 
+// queue gives the walker a source that stale records have moved to.
+func (c *capture) queue(s *source) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unwalked = append(c.unwalked, s)
+}
+
+func (c *capture) nextSource() (s *source) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.unwalked) > 0 {
+		s, c.unwalked = c.unwalked[0], c.unwalked[1:]
+	}
+	return s
+}
+
 func (c *capture) addJob(j *job) {
 	c.openJobs.Add(1)
-	c.jobsMu.Lock()
-	defer c.jobsMu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.jobs = append(c.jobs, j)
 }
 
 // firstJob returns the oldest job that is unfinished, or nil.
 func (c *capture) firstJob() *job {
-	c.jobsMu.Lock()
-	defer c.jobsMu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for ; len(c.jobs) > 0; c.jobs[0], c.jobs = nil, c.jobs[1:] {
 		if j := c.jobs[0]; !j.finished.Load() {
 			return j

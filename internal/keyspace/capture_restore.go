@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/snapshot"
@@ -28,9 +29,12 @@ var (
 // Transactions may count keys meanwhile, but must name none until they have
 // called Refresh after Restore has returned.
 func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress func(offset int64)) (err error) {
-	ks.wholesale.Lock()
-	defer ks.wholesale.Unlock()
-	r := restorer{tx: ks.NewTx(func() {}), large: map[uint64]*arrival{}}
+	if err := ks.wholesale.enter(ctx); err != nil {
+		return err
+	}
+	defer ks.wholesale.leave()
+	r := restorer{tx: ks.NewTx(func() {})}
+	r.workshop = &r.tx.env
 	r.tx.Mute()
 	defer r.tx.Trim()
 	if err := r.locked(func() error { return r.prepare(d.Header()) }); err != nil {
@@ -55,7 +59,17 @@ func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress f
 type restorer struct {
 	tx    *Tx
 	small arrival
-	large map[uint64]*arrival
+	// Large values are put together in the workshop, and join a database only once
+	// they are complete. gradual is their builders' Gradual.
+	large    map[partID]*arrival
+	workshop *object.Env
+	gradual  bool
+}
+
+// A partID names a large value: by its ID while that is in use, and then by its last piece.
+type partID struct {
+	id   uint64
+	last *snapshot.Item
 }
 
 // An arrival is a key whose value is being put together.
@@ -81,7 +95,7 @@ func (r *restorer) locked(work func() error) error {
 
 func (r *restorer) prepare(h snapshot.Header) error {
 	tx, ks := r.tx, r.tx.ks
-	if len(h.Keys) > 1 && ks.bySlot && !h.BySlot {
+	if len(h.Served()) > 1 && ks.bySlot {
 		return fmt.Errorf("the snapshot has keys in database %d, but a cluster has only database 0", len(h.Keys)-1)
 	}
 	if len(h.Keys) > len(ks.databases) {
@@ -120,18 +134,36 @@ func (r *restorer) reserveSlots(db *database, counts []int) {
 }
 
 func (r *restorer) clear() error {
+	r.abandonLarge(r.tx.env.Arena)
 	for db := range r.tx.ks.databases {
 		r.tx.ks.databases[db].free(r.tx.env.Arena)
 	}
 	return nil
 }
 
+func (r *restorer) abandonLarge(a *arena.Arena) {
+	for _, v := range r.large {
+		if v.Exists() {
+			freeRecord(a, v.Record())
+		}
+	}
+	r.large = nil
+}
+
+// addAll does the work on large values first, since that needs no shard.
 func (r *restorer) addAll(items []snapshot.Item) error {
+	for i := range items {
+		if it := &items[i]; it.Shape != snapshot.Whole {
+			if err := r.addPart(it); err != nil {
+				return itemError(it, err)
+			}
+		}
+	}
 	tx := r.tx
 	var positions [table.BatchSize]Position
 	for batch := range slices.Chunk(items, len(positions)) {
 		for i := range batch {
-			if it := &batch[i]; it.Shape != snapshot.Piece {
+			if it := &batch[i]; it.Last {
 				pos := tx.position(it.Key)
 				tx.env.Batch.Add(tx.ks.databases[it.DB][pos.shard()].keys.Locate(pos.local()))
 				positions[i] = pos
@@ -139,52 +171,76 @@ func (r *restorer) addAll(items []snapshot.Item) error {
 		}
 		tx.env.Batch.Load()
 		for i := range batch {
-			it := &batch[i]
-			if err := r.add(it, positions[i]); err != nil {
-				err = fmt.Errorf("%w: key %.100q: %w", snapshot.ErrMalformed, it.Key, err)
-				return &snapshot.Error{Offset: it.Offset, Err: err}
+			if it := &batch[i]; it.Last {
+				if err := r.addKey(it, positions[i]); err != nil {
+					return itemError(it, err)
+				}
 			}
 		}
 	}
 	return nil
 }
 
-func (r *restorer) add(it *snapshot.Item, pos Position) error {
-	a := &r.small
-	switch it.Shape {
-	case snapshot.Opening:
-		a = new(arrival)
-		r.large[it.ID] = a
-		r.start(a, it, pos)
-		return nil
-	case snapshot.Whole:
-		r.start(a, it, pos)
-	case snapshot.Piece:
-		if a = r.large[it.ID]; it.Last {
-			delete(r.large, it.ID)
+func itemError(it *snapshot.Item, cause error) error {
+	return &snapshot.Error{Offset: it.Offset, Err: fmt.Errorf("%w: key %.100q: %w", snapshot.ErrMalformed, it.Key, cause)}
+}
+
+func (r *restorer) addPart(it *snapshot.Item) error {
+	if it.Shape == snapshot.Piece {
+		a := r.large[partID{id: it.ID}]
+		if it.Last {
+			delete(r.large, partID{id: it.ID})
+			r.large[partID{last: it}] = a
 		}
+		return a.add(it)
 	}
-	if !a.Exists() && a.part.keys.Find(a.pos.local(), it.Key) != 0 {
-		return errDuplicateKey
+	a := new(arrival)
+	a.Open(r.workshop, nil, 0, it.Key, object.Record{}, it.Type)
+	a.builder.Gradual = r.gradual
+	if a.start(it); r.large == nil {
+		r.large = map[partID]*arrival{}
 	}
-	if it.Type == object.String {
-		a.addText(it)
-	} else if err := a.addElements(it); err != nil {
-		return err
-	}
-	if it.Last {
-		r.tx.settle(&a.view)
-	}
+	r.large[partID{id: it.ID}] = a
 	return nil
 }
 
-func (r *restorer) start(a *arrival, it *snapshot.Item, pos Position) {
-	r.tx.Select(it.DB)
-	r.tx.open(&a.view, it.Key, pos, object.Record{}, it.Type)
+// addKey adds a whole key, or the large one that it completes.
+func (r *restorer) addKey(it *snapshot.Item, pos Position) error {
+	tx, a := r.tx, &r.small
+	tx.hold(1 << pos.shard())
+	if tx.Select(it.DB); tx.db[pos.shard()].keys.Find(pos.local(), it.Key) != 0 {
+		return errDuplicateKey
+	}
+	tx.open(&a.view, it.Key, pos, object.Record{}, it.Type)
+	if it.Shape == snapshot.Whole {
+		a.start(it)
+		if err := a.add(it); err != nil {
+			return err
+		}
+	} else {
+		built := r.large[partID{last: it}].Record()
+		delete(r.large, partID{last: it})
+		built.SetEpoch(a.Epoch)
+		built.Touch(tx.env.Usage)
+		a.Attach(built)
+	}
+	tx.settle(&a.view)
+	return nil
+}
+
+func (a *arrival) start(it *snapshot.Item) {
 	if it.Type != object.String {
 		a.builder.Start(&a.Object, it.Count)
 		a.listed = 0
 	}
+}
+
+func (a *arrival) add(it *snapshot.Item) error {
+	if it.Type != object.String {
+		return a.addElements(it)
+	}
+	a.addText(it)
+	return nil
 }
 
 func (a *arrival) addText(it *snapshot.Item) {

@@ -1,11 +1,11 @@
 package keyspace
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/snapshot"
 	"github.com/riffledb/riffle/internal/types/element"
 )
@@ -37,6 +37,8 @@ func (c *capture) saverFor(holder *Tx, shard int) *saver {
 	return s
 }
 
+func (s *saver) epoch() object.Epoch { return s.ks.shards[s.shard].epoch }
+
 // encoded returns the number of bytes encoded so far.
 func (s *saver) encoded() int { return s.flushed + len(s.items) }
 
@@ -49,8 +51,11 @@ func (s *saver) view(r object.Record) *object.Object {
 // save saves a stale record, or starts a job that will. It returns the number
 // of elements that it read.
 func (s *saver) save(r object.Record, db int) (elements int) {
-	if r.SetEpoch(s.ks.epoch); s.abandoned.Load() {
+	if r.SetEpoch(s.epoch()); s.abandoned.Load() || s.only != nil && !s.only.takes(r.Entry.Name()) {
 		return 0
+	}
+	if s.arriving != nil && s.arriving.Has(slot.Of(r.Entry.Name())) {
+		db = Arrivals // Even if it has been admitted since.
 	}
 	head := snapshot.Head{DB: db, Key: r.Entry.Name(), Type: r.Type(), Deadline: r.Deadline()}
 	if head.Type != object.String {
@@ -102,9 +107,7 @@ func (s *saver) flush() {
 	s.flushed += len(s.items)
 	var room chan struct{}
 	s.items, room = s.out.add(s.items)
-	if room != nil && !slices.Contains(s.holder.freeing, room) {
-		s.holder.freeing = append(s.holder.freeing, room)
-	}
+	s.holder.waitLater(room)
 }
 
 // A backlog is the blocks of items that the walker has yet to write.

@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"slices"
+
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
 )
@@ -40,6 +42,13 @@ func (tx *Tx) freeInBackground(wait bool, free func(*arena.Arena)) {
 func (ks *Keyspace) Discards() (pending, freed int64) {
 	ended := ks.discardsEnded.Load()
 	return ks.discardsBegun.Load() - ended, ended - ks.discardsReset.Load()
+}
+
+// waitLater has Unlock wait until room is closed, unless that is nil.
+func (tx *Tx) waitLater(room chan struct{}) {
+	if room != nil && !slices.Contains(tx.freeing, room) {
+		tx.freeing = append(tx.freeing, room)
+	}
 }
 
 func (tx *Tx) awaitFreeing() {

@@ -164,6 +164,9 @@ func (tx *Tx) logEffects() {
 			tx.ks.shards[held.first()].mark = mark
 		}
 	}
+	if tx.held&tx.ks.tapped != 0 {
+		tx.waitLater(tx.ks.tap.Take(e.encoded))
+	}
 	if e.encoded, e.promised = e.encoded[:0], false; cap(e.encoded) > keptEffects {
 		e.encoded, e.outcome = nil, nil
 	}

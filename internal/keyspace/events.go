@@ -103,7 +103,7 @@ func (tx *Tx) Mute() { tx.observation.muted = true }
 func (tx *Tx) ActFor(client int64) { tx.observation.client = client }
 
 func (tx *Tx) heeds(classes Classes) bool {
-	return Classes(tx.ks.heeded.Load())&classes != 0 && !tx.observation.muted
+	return Classes(tx.ks.heeded.Load())&classes != 0 && !tx.observation.muted && tx.dbNum < tx.ks.visible
 }
 
 // Raise adds an event, if its class is heeded. Its bytes are copied.

@@ -152,6 +152,9 @@ func (tx *Tx) sampleShard(shard int) {
 }
 
 func (tx *Tx) eligibleIn(shard int) (keys int) {
+	if tx.ks.isFrozen(shard) {
+		return 0
+	}
 	for db := range tx.Databases() {
 		keys += tx.eligible(&tx.ks.databases[db][shard])
 	}

@@ -72,7 +72,7 @@ func (s *Sweeper) step() (finished bool) {
 
 // sweepPart is like step, for one part of the selected database.
 func (s *Sweeper) sweepPart(p *part) (finished bool) {
-	return s.tx.Curbed() || s.sweepKeys(p) && s.sweepHashes(p)
+	return s.tx.Curbed() || s.tx.ks.isFrozen(s.shard) || s.sweepKeys(p) && s.sweepHashes(p)
 }
 
 func (s *Sweeper) sweepKeys(p *part) (finished bool) {

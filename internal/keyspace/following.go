@@ -62,6 +62,7 @@ func (tx *Tx) BeginReplacing() {
 	for db := range tx.ks.databases {
 		tx.Flush(db, true)
 	}
+	tx.endIntake()
 	tx.effects.changed = false
 	tx.ks.standing.Or(uint32(replacing))
 }

@@ -310,7 +310,7 @@ func (tx *Tx) openBriefly(key []byte, pos Position, r object.Record) *view {
 func (tx *Tx) open(v *view, key []byte, pos Position, r object.Record, kind object.Type) *view {
 	v.part, v.db, v.pos = &tx.db[pos.shard()], tx.dbNum, pos
 	v.Open(&tx.env, &v.part.keys, pos.local(), key, r, kind)
-	v.deadline, v.due, tx.env.Epoch = v.Deadline(), v.Due(), tx.ks.epoch
+	v.deadline, v.due, v.Epoch = v.Deadline(), v.Due(), tx.ks.shards[pos.shard()].epoch
 	v.was, v.cause = v.holds(), Edited
 	if c := tx.ks.capture.Load(); c != nil {
 		c.protect(tx, v)

@@ -54,15 +54,20 @@ type Keyspace struct {
 	// visible counts the databases that are for clients.
 	visible int
 
-	// epoch changes only under every shard.
-	epoch   object.Epoch
 	capture atomic.Pointer[capture]
 	// wholesale lets one snapshot be taken or restored at a time.
-	wholesale sync.Mutex
-	listings  listings
+	wholesale gate
+	// copying counts the copies of slots that have it, or wait for it.
+	copying atomic.Int32
+	intake  *intake
+	// frozen is the Shards in which nothing is to be swept or evicted.
+	frozen   atomic.Uint64
+	listings listings
 
-	// log changes only under the turn and every shard.
+	// log, tap and tapped change only under the turn and every shard.
 	log      Log
+	tap      Tap
+	tapped   Shards
 	relay    atomic.Pointer[Relay]
 	standing atomic.Uint32
 
@@ -92,6 +97,8 @@ type shard struct {
 	sync.Mutex
 	// waiters counts those who have given up spinning for the lock.
 	waiters atomic.Int32
+	// epoch changes only under every shard.
+	epoch object.Epoch
 	// mark is that of the latest effects on the shard.
 	mark     uint64
 	watchers watchers
@@ -125,7 +132,7 @@ func New(databases int, limits object.Limits, clock func() time.Time) (*Keyspace
 	if err != nil {
 		return nil, err
 	}
-	ks := &Keyspace{heap: heap, clock: clock, visible: databases}
+	ks := &Keyspace{heap: heap, clock: clock, visible: databases, wholesale: make(gate, 1)}
 	ks.secret.Store(rand.Uint64())
 	ks.turn.init()
 	ks.SetLimits(limits)
@@ -143,6 +150,9 @@ func (ks *Keyspace) Close() {
 	a := ks.heap.NewArena()
 	for i := range ks.databases {
 		ks.databases[i].free(a)
+	}
+	if ks.intake != nil {
+		ks.intake.free(a)
 	}
 	a.Free(ks.block)
 	a.Trim()

@@ -13,16 +13,12 @@ import (
 // slot is thus one range of positions, and lies in the same shard whatever the
 // secret. What is in this file is only for such a keyspace.
 
-// arrivals is the database in which keys wait while their slots move in. It
-// is saved and restored like any other, but no client can reach it.
-const arrivals = 1
-
 // NewBySlot returns a keyspace for a member of a cluster. It has one database,
 // in the order of slots.
 func NewBySlot(limits object.Limits, clock func() time.Time) (*Keyspace, error) {
-	ks, err := New(arrivals+1, limits, clock)
+	ks, err := New(Arrivals+1, limits, clock)
 	if err == nil {
-		ks.bySlot, ks.visible = true, arrivals
+		ks.bySlot, ks.visible = true, Arrivals
 	}
 	return ks, err
 }

@@ -35,7 +35,6 @@ type Env struct {
 	Now    Clock
 	// Usage is what a new record starts with.
 	Usage Usage
-	Epoch Epoch
 	// Batch is scratch space for prefetching.
 	Batch table.Batch
 }
@@ -63,6 +62,8 @@ type Object struct {
 	kind    Type
 	form    Form
 	changed bool
+	// Epoch is what its record gets when it is written.
+	Epoch Epoch
 }
 
 // Open makes o the object for key, whose record in home is r. If the key is

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/object"
@@ -57,6 +58,18 @@ func NewDecoder(r io.Reader, size int64) (*Decoder, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// NewItemDecoder returns a decoder for the items of database 0 that come without a
+// file around them. It is good only for [Decoder.Items].
+func NewItemDecoder() *Decoder {
+	return &Decoder{size: math.MaxInt64, open: map[uint64]*openValue{}, awaited: []int{math.MaxInt}}
+}
+
+// Items is like Next, for the payload of a block.
+func (d *Decoder) Items(payload []byte) ([]Item, error) {
+	d.parser.reset(payload)
+	return d.parseItems(0)
 }
 
 func (d *Decoder) readHeader() error {

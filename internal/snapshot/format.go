@@ -58,6 +58,15 @@ type Header struct {
 	Slots []int
 }
 
+// Served is Keys without the database in which a member of a cluster keeps the keys
+// that are moving in.
+func (h Header) Served() []int {
+	if h.BySlot {
+		return h.Keys[:min(len(h.Keys), 1)]
+	}
+	return h.Keys
+}
+
 // A Shape says how much of a key an item holds.
 type Shape uint8
 

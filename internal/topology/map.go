@@ -33,6 +33,10 @@ type Shard struct {
 	Claims  []Claim  `json:"claims"`
 	// Retired marks a shard that has left. Its row stays, to outrank older copies.
 	Retired bool `json:"retired,omitempty"`
+	// Leaving is the move of slots that the shard is making, if any.
+	Leaving *Departure `json:"leaving,omitempty"`
+	// Received has, by the ID of each shard that it took slots from, the last attempt that it claimed.
+	Received map[string]string `json:"received,omitempty"`
 }
 
 // A Claim is a shard's ownership of slots. Of two that overlap, the later epoch holds.

@@ -23,6 +23,9 @@ var (
 // Finish. Before that, or after an error, the object is good only for freeing.
 // The zero value is ready, and can build one value after another.
 type Builder struct {
+	// Gradual leaves Finish little to do, at some cost in all.
+	Gradual bool
+
 	object *object.Object
 	count  int
 	zset   zset.Loader
@@ -79,7 +82,7 @@ func (b *Builder) addScored(batch []Element) error {
 		}
 	}
 	if !b.object.Exists() {
-		b.zset = zset.NewLoader(zset.Of(b.object), b.count)
+		b.zset = zset.NewLoader(zset.Of(b.object), b.count, b.Gradual)
 	}
 	return b.addNew(func(i int, at dict.Spot) { b.zset.Load(at, batch[i].Name, batch[i].Score()) })
 }

@@ -24,11 +24,15 @@ type ranking struct {
 }
 
 // NewLoader returns a loader for the n members of z, of which at least one must follow.
-func NewLoader(z ZSet, n int) Loader {
+// A gradual one ranks each as it comes.
+func NewLoader(z ZSet, n int, gradual bool) Loader {
 	if z.Reserve(n); z.dict.IsPacked() {
 		return Loader{ZSet: z}
 	}
 	z.dict.Table().Reserve(z.dict.Arena, n)
+	if gradual {
+		return Loader{ZSet: z}
+	}
 	return Loader{z, make([]ranking, 0, n)}
 }
 
