@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/riffledb/riffle/internal/acl"
 	"github.com/riffledb/riffle/internal/resp"
@@ -97,7 +96,8 @@ func (a *Agent) Run(ctx context.Context, errand, dst []byte) ([]byte, error) {
 		}
 	}
 	if s.last != nil && s.last.searches() {
-		w.Buf = coverageOf(before, s.cluster.View()).appendTo(w.Buf)
+		c := coverageOf(before, s.cluster.View())
+		w.Buf = c.appendTo(w.Buf)
 	}
 	return w.Buf, nil
 }
@@ -149,119 +149,48 @@ func (e *Engine) visitor(words resp.Args) (*acl.Account, error) {
 // A coverage is the slots that a shard served throughout a search. Whoever asks
 // every shard adds these up, and so needs no fresh map to know that none was missed.
 type coverage struct {
-	slots []slot.Range
-	// exact means that the search met no other slot.
-	exact bool
+	slots slot.Set
+	// inexact means that the search may have met keys of other slots too.
+	inexact bool
 }
 
-func coverageOf(before, after *topology.View) coverage {
+func coverageOf(before, after *topology.View) (c coverage) {
 	if before.Home == nil || after.Home == nil {
-		return coverage{}
+		return c
 	}
-	c := coverage{exact: before.Home.Version == after.Home.Version}
 	for _, had := range before.Home.Claims {
 		for _, has := range after.Home.Claims {
-			// A slot that left and came back has another epoch.
-			if first, last := max(had.First, has.First), min(had.Last, has.Last); first <= last && had.Epoch == has.Epoch {
-				c.slots = append(c.slots, slot.Range{First: first, Last: last})
+			if had.Epoch == has.Epoch { // A slot that left and came back has another.
+				c.slots.Add(slot.Range{First: max(had.First, has.First), Last: min(had.Last, has.Last)})
 			}
 		}
+	}
+	c.inexact = before.Home.Version != after.Home.Version
+	if f := after.Fence(); f != nil {
+		c.slots.Remove(f.Range)
+		c.inexact = true
 	}
 	return c
 }
 
-func (c coverage) appendTo(b []byte) []byte {
-	for _, r := range c.slots {
-		b = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(r.First)), uint16(r.Last))
+func (c *coverage) appendTo(b []byte) []byte {
+	for _, word := range c.slots {
+		b = binary.LittleEndian.AppendUint64(b, word)
 	}
-	if c.exact {
+	if c.inexact {
 		b = append(b, 1)
 	}
 	return b
 }
 
-func parseCoverage(b []byte) (c coverage) {
-	for ; len(b) >= 4; b = b[4:] {
-		first, last := binary.BigEndian.Uint16(b), binary.BigEndian.Uint16(b[2:])
-		c.slots = append(c.slots, slot.Range{First: slot.Slot(first), Last: slot.Slot(last)})
+// add takes in the coverage that ends an answer. A slot that is covered twice makes c inexact.
+func (c *coverage) add(a answer) {
+	for i := 0; i < len(c.slots) && len(a) >= 8; i, a = i+1, a[8:] {
+		word := binary.LittleEndian.Uint64(a)
+		c.inexact = c.inexact || c.slots[i]&word != 0
+		c.slots[i] |= word
 	}
-	c.exact = len(b) > 0
-	return c
+	c.inexact = c.inexact || len(a) > 0
 }
 
-// coverAll reports whether ranges leave out no slot, and whether they hold any twice.
-func coverAll(ranges []slot.Range) (all, twice bool) {
-	slices.SortFunc(ranges, func(a, b slot.Range) int { return int(a.First) - int(b.First) })
-	next := 0
-	for _, r := range ranges {
-		if int(r.First) > next {
-			return false, twice
-		}
-		twice, next = twice || int(r.First) < next, max(next, int(r.Last)+1)
-	}
-	return next == slot.Count, twice
-}
-
-// An answer is the unread part of the answer to an errand. Once something is
-// found to be malformed it is nil, and every read returns nothing.
-type answer []byte
-
-// head reads the first line of a reply, and returns its type and its number.
-func (a *answer) head() (kind byte, n int) {
-	b := *a
-	end := bytes.IndexByte(b, '\n')
-	if end < 2 {
-		*a = nil
-		return 0, 0
-	}
-	for _, digit := range b[1 : end-1] {
-		if digit-'0' > 9 {
-			n = -1
-			break
-		}
-		n = n*10 + int(digit-'0')
-	}
-	*a = b[end+1:]
-	return b[0], n
-}
-
-// number reads an integer, or the length of an array.
-func (a *answer) number() int {
-	_, n := a.head()
-	return n
-}
-
-// bulk reads a string, which is nil for a null.
-func (a *answer) bulk() []byte {
-	if kind, size := a.head(); kind == '$' && size >= 0 {
-		return a.take(size)
-	}
-	return nil
-}
-
-func (a *answer) take(size int) []byte {
-	b := *a
-	if size > len(b)-2 {
-		*a = nil
-		return nil
-	}
-	*a = b[size+2:]
-	return b[:size]
-}
-
-// raw reads one whole reply, and returns it as it was encoded.
-func (a *answer) raw() []byte {
-	start := *a
-	for left := 1; left > 0 && *a != nil; left-- {
-		switch kind, n := a.head(); {
-		case n < 0:
-		case kind == '$':
-			a.take(n)
-		case kind == '*':
-			left += n
-		case kind == '%':
-			left += 2 * n
-		}
-	}
-	return start[:len(start)-len(*a)]
-}
+func (c *coverage) whole() bool { return c.slots.Len() == slot.Count }

@@ -66,7 +66,7 @@ func (l listing) epoch() (latest uint64) {
 
 func (l listing) slotCount() (n int) {
 	for _, r := range l.slots {
-		n += int(r.Last-r.First) + 1
+		n += r.Len()
 	}
 	return n
 }

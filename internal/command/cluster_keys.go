@@ -28,19 +28,13 @@ func serveKeySlot(_ *Session, args resp.Args, w *resp.Writer) error {
 	return nil
 }
 
-// holdsSlot reports whether the member has the slot's keys, rather than none or a copy on the move.
-func (s *Session) holdsSlot(at slot.Slot) bool {
-	v := s.cluster.View()
-	return v.Home != nil && v.Owner(at) == v.Home
-}
-
 func serveCountKeysInSlot(s *Session, args resp.Args, w *resp.Writer) error {
 	if _, err := parseInt(args[2]); err != nil {
 		return err
 	}
 	at, err := parseSlot(args[2], errSlot)
 	keys := 0
-	if err == nil && s.holdsSlot(at) {
+	if err == nil && s.cluster.View().Serves(at) {
 		keys, err = s.tx.CountSlots(slot.Range{First: at, Last: at})
 	}
 	w.Int(keys)
@@ -58,7 +52,7 @@ func serveGetKeysInSlot(s *Session, args resp.Args, w *resp.Writer) error {
 		return errSlotOrCount
 	}
 	reply := longArray{w: w, mark: w.Len()}
-	if s.holdsSlot(at) {
+	if s.cluster.View().Serves(at) {
 		err = s.tx.SlotKeys(at, int(limit), func(key []byte) {
 			if reply.add(key); reply.len == longPage {
 				s.tx.Yield()
@@ -118,7 +112,7 @@ func serveSlotStats(s *Session, args resp.Args, w *resp.Writer) error {
 	var stats []stat
 	s.tx.Yield()
 	for at := q.First; at <= q.Last; at++ {
-		if s.holdsSlot(at) {
+		if s.cluster.View().Serves(at) {
 			keys, err := s.tx.CountSlots(slot.Range{First: at, Last: at})
 			if err != nil {
 				return err

@@ -107,7 +107,11 @@ func serveClusterScan(s *Session, args resp.Args, w *resp.Writer) (err error) {
 func (p *page) scanHomeSlots(from, end keyspace.Position, w *resp.Writer) (next keyspace.Position, err error) {
 	s, mark := p.session, w.Len()
 	v := s.worker.view // That by which the request was routed.
-	next, err = p.scanKeys(from, min(end, keyspace.SlotStart(v.RunFrom(from.Slot()).Last+1)), w)
+	end = min(end, keyspace.SlotStart(v.RunFrom(from.Slot()).Last+1))
+	if f := v.Fence(); f != nil && f.First > from.Slot() {
+		end = min(end, keyspace.SlotStart(f.First))
+	}
+	next, err = p.scanKeys(from, end, w)
 	// The scan holds no lock between its steps. If slots left meanwhile, it is to be made again.
 	if now := s.cluster.View(); rowVersion(now) != rowVersion(v) || now.Leading != v.Leading {
 		w.Truncate(mark)

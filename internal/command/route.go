@@ -45,6 +45,8 @@ type spread struct {
 	first slot.Slot
 	// keys is false if there are only channels, which any member of a shard serves.
 	any, several, keys bool
+	// flush means that every key of the shard is to go.
+	flush bool
 }
 
 func (sp *spread) add(s slot.Slot) {
@@ -60,6 +62,8 @@ func (sp *spread) include(c *Command, args resp.Args) {
 		sp.keys = true
 	}
 	switch {
+	case c.Is(Write) && c.Is(Global) && len(c.Keys) == 0:
+		sp.flush = true
 	case c.searches():
 		at, confined := c.searchedSlot(args)
 		sp.add(at)
@@ -80,7 +84,10 @@ func (sp *spread) include(c *Command, args resp.Args) {
 // place says why this member may not run a command on the given slots, if it
 // may not. stale means that a follower may.
 func (sp spread) place(v *topology.View, stale bool) error {
-	if !sp.any {
+	switch {
+	case sp.flush && v.Fence() != nil: // The copy behind the fence would survive it.
+		return errNoLeader
+	case !sp.any:
 		return nil
 	}
 	owner := v.Owner(sp.first)
@@ -89,6 +96,8 @@ func (sp spread) place(v *topology.View, stale bool) error {
 		return errUnserved
 	case sp.several && !v.Undivided():
 		return errCrossSlot
+	case owner == v.Home && v.Fenced(sp.first):
+		return errNoLeader
 	case owner == v.Home && (v.Leading || stale || !sp.keys):
 		return nil
 	}

@@ -32,7 +32,7 @@ func (s *Session) reviewChannels() {
 
 func (s *Session) dropDepartedChannels(w *resp.Writer) {
 	for _, name := range s.engine.channels.Subscriptions(s, pubsub.ShardChannel) {
-		if !s.holdsSlot(slot.Of([]byte(name))) {
+		if !s.cluster.View().Serves(slot.Of([]byte(name))) {
 			s.setSubscriptions(s.engine.channels.Unsubscribe(s, pubsub.ShardChannel, name))
 			s.confirm(w, pubsub.ShardChannel, "sunsubscribe", []byte(name), true)
 		}

@@ -33,7 +33,7 @@ func (s *Session) routeScatterable(v *topology.View, r *request) error {
 	for i := r.firstKey; i < r.endKey && (serves || !sp.several); i++ {
 		at := s.tx.ExpectedSlot(i)
 		sp.add(at)
-		serves = serves && v.Owner(at) == v.Home
+		serves = serves && v.Serves(at)
 	}
 	switch sp.keys = true; {
 	case serves:

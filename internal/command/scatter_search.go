@@ -56,16 +56,16 @@ func (sc *scatter) everywhere(args resp.Args) (answered []*part, err error) {
 
 func scatterDelMatch(s *Session, args resp.Args, w *resp.Writer) error {
 	sc := s.newScatter(args)
-	var covered []slot.Range
+	var covered coverage
 	for deleted := 0; ; {
 		answered, err := sc.everywhere(args)
 		for _, p := range answered {
 			a := answer(p.answer)
 			deleted += a.number()
-			covered = append(covered, parseCoverage(a).slots...)
+			covered.add(a)
 		}
 		sc.close()
-		if all, _ := coverAll(covered); all {
+		if covered.whole() {
 			w.Int(deleted)
 			return nil
 		}
@@ -132,7 +132,7 @@ type keyPage struct {
 
 // parseKeyPages also reports whether the pages are of every slot, each once.
 func parseKeyPages(parts []*part) (pages []keyPage, whole bool) {
-	var covered []slot.Range
+	var covered coverage
 	for _, p := range parts {
 		a := answer(p.answer)
 		a.head()
@@ -140,14 +140,10 @@ func parseKeyPages(parts []*part) (pages []keyPage, whole bool) {
 		for n := a.number(); n > 0 && a != nil; n-- {
 			page.keys = append(page.keys, a.bulk())
 		}
-		c := parseCoverage(a)
-		if !c.exact {
-			return nil, false
-		}
-		pages, covered = append(pages, page), append(covered, c.slots...)
+		covered.add(a)
+		pages = append(pages, page)
 	}
-	all, twice := coverAll(covered)
-	return pages, all && !twice
+	return pages, covered.whole() && !covered.inexact
 }
 
 func (q *pageQuery) merge(pages []keyPage, w *resp.Writer) {

@@ -18,10 +18,13 @@ func (v *View) Undivided() bool {
 	}
 	owned := 0
 	for _, claim := range v.Home.Claims {
-		owned += int(claim.Last-claim.First) + 1
+		owned += claim.Len()
 	}
 	return owned == slot.Count
 }
+
+// Serves reports whether s is Home's, and not behind its fence.
+func (v *View) Serves(s slot.Slot) bool { return v.Home != nil && v.Owner(s) == v.Home && !v.Fenced(s) }
 
 // Primary returns the member that clients of shard should be sent to, or nil
 // if there is none just now.
