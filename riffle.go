@@ -53,6 +53,10 @@ func Start(options Options) (*Server, error) {
 // Addr returns the TCP address that the server started on, or "" if it has none.
 func (s *Server) Addr() string { return s.running.Addr }
 
+// ConsoleURL returns the address of the web console, or "" if there is none.
+// See package [github.com/riffledb/riffle/console].
+func (s *Server) ConsoleURL() string { return s.running.ConsoleURL() }
+
 // Dial returns a connection that never leaves the process. It ignores the
 // network and the address, which it takes in order to fit where clients expect
 // [net.Dialer.DialContext]. Once the server has stopped, the error matches

@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/cluster"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/vfs"
@@ -49,7 +50,7 @@ func (m *Member) Start() {
 		m.t.Fatal(err)
 	}
 	m.Server, err = server.Start(server.Options{
-		Config: cfg, FS: m.disk, Listeners: []net.Listener{clients}, PeerListener: peers, Loops: 1, Clock: time.Now,
+		Config: cfg, FS: m.disk, Listeners: []net.Listener{clients}, PeerListener: peers, Loops: 1, Clock: time.Now, Console: console.Start,
 		Log: slog.New(slog.NewTextHandler(m.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})).With("member", m.Addr),
 	})
 	if err != nil {

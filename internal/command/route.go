@@ -192,9 +192,12 @@ func (s *Session) diverted(r *request, w *resp.Writer, locked bool) bool {
 }
 
 func (s *Session) divert(r *request, w *resp.Writer, cause error) {
+	moved, isMoved := errors.AsType[redirect](cause)
 	switch v := s.worker.view; {
 	case s.routing.agent:
 		s.refuse(r, w, errElsewhere)
+	case isMoved && s.relays(r.command):
+		s.relay(r, moved.slot, w)
 	case (len(r.command.Keys) > 0 || r.command.Is(Write|ReadOnly) || s.multi.open) && s.expectsPrimary(v):
 		s.closing = true
 	case errors.Is(cause, errScatter):
@@ -213,7 +216,7 @@ func (s *Session) divert(r *request, w *resp.Writer, cause error) {
 // a member that no longer leads. Such a client understands no redirect, but asks
 // again when its connection closes. What was not answered by then has not run.
 func (s *Session) expectsPrimary(v *topology.View) bool {
-	return s.routing.led && !s.routing.aware && !v.Leading && v.Undivided()
+	return s.routing.led && !s.peer.Stationary && !s.routing.aware && !v.Leading && v.Undivided()
 }
 
 // turnAway answers a request that admit has refused. A redirect comes before any

@@ -48,13 +48,18 @@ func (s *Session) routeScatterable(v *topology.View, r *request) error {
 
 // runScattered runs r with the help of other members. Each judges its own share.
 func (s *Session) runScattered(r *request, w *resp.Writer) {
-	// Nothing has been read under these locks, so the reply need not wait for what they guard.
-	s.awaitSeen()
-	s.tx.Unlock()
-	s.tx.TakeSeen()
+	s.leaveShards()
 	s.routing.firstKey = r.firstKey
 	if err := s.run(r.command.scattered, r.args, w); err != nil {
 		s.fail(w, err)
 	}
 	s.tx.Elapse()
+}
+
+// leaveShards gives up locks under which nothing has been read, so the reply
+// need not wait for what they guard.
+func (s *Session) leaveShards() {
+	s.awaitSeen()
+	s.tx.Unlock()
+	s.tx.TakeSeen()
 }

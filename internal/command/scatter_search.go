@@ -34,20 +34,30 @@ func slotOfPrefix(prefix []byte) (s slot.Slot, shared bool) {
 	return slot.Of(prefix), len(slot.Tag(prefix)) < len(prefix)
 }
 
+// rules returns those of the client's user, for an errand.
+func (sc *scatter) rules() []string {
+	if !sc.session.Restricted() {
+		return nil
+	}
+	return slices.DeleteFunc(sc.session.user().Rules(), func(rule string) bool { return rule[0] == '#' }) // No password is needed.
+}
+
+// order makes the whole of a command p's errand.
+func (p *part) order(args resp.Args, resp3 bool, rules []string) {
+	beginErrand(&p.errand, resp3, rules)
+	p.errand.Array(len(args))
+	writeBulks(&p.errand, args)
+}
+
 // everywhere has each shard run a search as the client's user.
 func (sc *scatter) everywhere(args resp.Args) (answered []*part, err error) {
-	var rules []string
-	if sc.session.Restricted() {
-		rules = slices.DeleteFunc(sc.session.user().Rules(), func(rule string) bool { return rule[0] == '#' }) // No password is needed.
-	}
+	rules := sc.rules()
 	var parts []*part
 	v := sc.session.cluster.View()
 	for i := range v.Shards {
 		if shard := &v.Shards[i]; !shard.Retired {
 			p := newPart(v, shard)
-			beginErrand(&p.errand, false, rules)
-			p.errand.Array(len(args))
-			writeBulks(&p.errand, args)
+			p.order(args, false, rules)
 			parts = append(parts, p)
 		}
 	}

@@ -20,6 +20,8 @@ type Peer struct {
 	FD              int // The file descriptor, or -1.
 	// Local is true for a loopback address or a Unix socket.
 	Local, Unix bool
+	// Stationary means that it cannot follow a redirect to another member of a cluster.
+	Stationary bool
 	// Certified are the user names that its TLS certificate vouches for.
 	Certified []string
 	// Hangup breaks the connection. It may be called from any goroutine, more

@@ -26,6 +26,9 @@ type Options struct {
 	Clock     func() time.Time
 }
 
+// Console is set by importing the public package console.
+var Console func(server.ConsoleOptions) (server.Console, error)
+
 // A Server serves until it is closed, or stops by itself.
 type Server struct {
 	*server.Server
@@ -66,6 +69,7 @@ func Start(options Options) (*Server, error) {
 		Loops:        cfg.IOThreads,
 		Clock:        options.Clock,
 		Log:          log,
+		Console:      Console,
 		Reconfigured: func(cfg *config.Config) { level.Set(cfg.LogLevel) },
 	})
 	if err != nil {

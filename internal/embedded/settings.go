@@ -16,11 +16,12 @@ import (
 
 // hostSettings are what only the riffle program acts on, with the value that
 // asks for nothing.
-var hostSettings = []config.Setting{{Name: "http"}, {Name: "logfile"}, {Name: "pidfile"}, {Name: "supervised", Value: "no"}}
+var hostSettings = []config.Setting{{Name: "logfile"}, {Name: "pidfile"}, {Name: "supervised", Value: "no"}}
 
 var (
 	errStandardInput = errors.New("an embedded server does not read it")
 	errNoDir         = errors.New("the settings ask for data on disk, but Options.Dir names no directory")
+	errNoConsole     = errors.New(`http needs import _ "github.com/riffledb/riffle/console"`)
 	errTwoPorts      = errors.New("Options.Addr and the port setting both say where to listen")
 )
 
@@ -70,6 +71,8 @@ func review(cfg *config.Config, options Options) error {
 	switch wd, _ := os.Getwd(); { // Without one, the default directory is empty too.
 	case options.Dir == "" && (keeps || cfg.Dir != wd):
 		return errNoDir
+	case cfg.HTTP.Address != "" && Console == nil:
+		return errNoConsole
 	case options.Addr != "" && cfg.IsSet("port") && cfg.Port != 0:
 		return errTwoPorts
 	}

@@ -30,8 +30,10 @@ type ConsoleOptions struct {
 }
 
 var (
-	errUnwellLoading  = errors.New("loading")
-	errUnwellStopping = errors.New("stopping")
+	errUnwellLoading    = errors.New("loading")
+	errUnwellAlone      = errors.New("in no shard")
+	errUnwellLeaderless = errors.New("no leader")
+	errUnwellStopping   = errors.New("stopping")
 )
 
 // openConsole serves HTTP, if the settings ask for it. It comes before the data
@@ -72,8 +74,17 @@ func (s *Server) health() error {
 	switch {
 	case s.done.Err() != nil:
 		return errUnwellStopping
-	case s.store.Loading():
+	case s.store.Loading() || s.engine.Replacing():
 		return errUnwellLoading
+	case s.Node() == nil:
+		return nil
+	}
+	// Other shards do not count: were they to, one failure would take every member out of service.
+	switch v := s.Node().View(); {
+	case v.Home == nil:
+		return errUnwellAlone
+	case v.Primary(v.Home) == nil:
+		return errUnwellLeaderless
 	}
 	return nil
 }

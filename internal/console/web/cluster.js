@@ -82,13 +82,15 @@ const slotMap = shards => h('div', {class: 'slots'}, ...shards.flatMap((shard, i
 /** @type {(shard: Shard, index: number, self: string) => HTMLElement} */
 function shardCard({ranges, slots, members}, index, self) {
   const listed = ranges.slice(0, rangesShown).map(([first, last]) => first === last ? first : `${first}–${last}`).join(', ');
-  const led = members.some(({leads, health}) => leads && health === 'online');
+  // For the sake of clients, a shard without a majority still names a primary.
+  const online = members.filter(({health}) => health === 'online');
+  const led = online.some(({leads}) => leads) && 2 * online.length > members.length;
   return styled(h('section', {class: 'card shard'},
     h('header', {}, h('h2', {}, `Shard ${index + 1}`), !led && h('span', {class: 'problem'}, 'No leader'), h('small', {}, `${percent(100 * slots / allSlots)} of slots`)),
     h('p', {}, listed || 'No slots', ranges.length > rangesShown && ` and ${plural(ranges.length - rangesShown, 'more range')}`),
     table(['Member', 'Role', 'Offset#'], members.map(({id, address, leads, health, offset}) => [
       h('div', {class: 'member', 'data-health': health, title: `${id} is ${health}`}, h('code', {}, address), id === self && h('small', {}, 'here')),
-      health !== 'online' ? h('span', {class: 'problem'}, health === 'loading' ? 'Loading' : 'Unreachable') : leads ? h('strong', {}, 'Leader') : 'Follower',
+      health !== 'online' ? h('span', {class: 'problem'}, health === 'loading' ? 'Loading' : 'Unreachable') : leads && led ? h('strong', {}, 'Leader') : 'Follower',
       count(offset),
     ]))), colour(index));
 }
