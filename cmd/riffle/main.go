@@ -49,10 +49,11 @@ const overviewEnd = `
 type commands struct {
 	Help helpFlag `help:"Show this text."`
 
-	CLI    cli.Command     `cmd:"" name:"cli" help:"Run commands on a server, or open a prompt."`
-	Export transfer.Export `cmd:"" help:"Write a server's data to an RDB or JSON Lines file."`
-	Import transfer.Import `cmd:"" help:"Add the data in an RDB or JSON Lines file to a server."`
-	Check  checkCommand    `cmd:"" help:"Verify or repair the files of a stopped server."`
+	CLI     cli.Command     `cmd:"" name:"cli" help:"Run commands on a server, or open a prompt."`
+	Export  transfer.Export `cmd:"" help:"Write a server's data to an RDB or JSON Lines file."`
+	Import  transfer.Import `cmd:"" help:"Add the data in an RDB or JSON Lines file to a server."`
+	Cluster clusterCommand  `cmd:"" help:"Create, inspect or change a cluster, or run one on this machine."`
+	Check   checkCommand    `cmd:"" help:"Verify or repair the files of a stopped server."`
 }
 
 // A helpFlag stands in for kong's, whose -h is needed for the host.

@@ -2,17 +2,16 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/consensus"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/topology"
 )
 
-// ErrNotLeader means that only the shard's leader can do what was asked, or
-// that this member stopped leading before it knew the outcome.
-var ErrNotLeader = errors.New("this member does not lead its shard")
+// ErrNotLeader is [topology.ErrNotLeader].
+var ErrNotLeader = topology.ErrNotLeader
 
 // A mark is a reign's number above one of its rounds, so marks only ever rise.
 const (

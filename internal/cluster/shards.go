@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -12,21 +13,17 @@ import (
 	"github.com/riffledb/riffle/internal/topology"
 )
 
-// A Founding describes a new shard.
-type Founding struct {
-	// Seed is the peer address of any member of the cluster. Without one, the shard starts a new cluster.
-	Seed string
-	// Name is that of a new cluster, for Sentinel clients.
-	Name string
-	// Slots must never have had an owner. Any others get to a shard by a move.
-	Slots []slot.Range
-}
+// validName keeps a name one word in the messages of SENTINEL.
+var validName = regexp.MustCompile(`^[\w.:-]{1,128}$`)
 
 // NewShard makes a node that belongs to no shard the first member of a new one.
-func (n *Node) NewShard(ctx context.Context, f Founding) error {
+func (n *Node) NewShard(ctx context.Context, f topology.Founding) error {
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	m := topology.Map{Name: cmp.Or(f.Name, topology.DefaultName)}
+	if !validName.MatchString(m.Name) {
+		return errors.New("a cluster's name is up to 128 letters, digits and the signs . : _ -")
+	}
 	if f.Seed != "" {
 		seed, err := n.describe(ctx, f.Seed)
 		if err != nil {
@@ -82,7 +79,7 @@ func (n *Node) Retire(ctx context.Context) error {
 func Form(ctx context.Context, shards ...[]*Node) error {
 	var seed string
 	for i, members := range shards {
-		if err := members[0].NewShard(ctx, Founding{Seed: seed, Slots: []slot.Range{slot.Share(i, len(shards))}}); err != nil {
+		if err := members[0].NewShard(ctx, topology.Founding{Seed: seed, Slots: []slot.Range{slot.Share(i, len(shards))}}); err != nil {
 			return err
 		}
 		seed = shards[0][0].View().Self.Peer

@@ -14,6 +14,7 @@ import (
 
 // A Cluster is how commands see the cluster that the server is a member of.
 type Cluster interface {
+	Membership
 	// View never returns nil. Whether the member leads, and which slots it serves,
 	// change only under the turn and every shard, so a check made under a
 	// command's locks holds until it unlocks. [Engine.Reroute] follows each change.
@@ -53,7 +54,7 @@ var clusterCommands = []Command{
 		Name: "READWRITE", Summary: "Undo READONLY.",
 		Arity: 1, Flags: Loading | Stale | Fast, Categories: AtConnection, Serve: inCluster(serveReadWrite),
 	},
-	{Name: "CLUSTER", Summary: "Describe or change the cluster.", Arity: -2, Subcommands: slices.Concat(clusterQueries, clusterChanges())},
+	{Name: "CLUSTER", Summary: "Describe or change the cluster.", Arity: -2, Subcommands: slices.Concat(clusterQueries, clusterAdministration, clusterChanges())},
 	clusterScanCommand,
 	sentinelCommand,
 }
@@ -98,14 +99,12 @@ var clusterQueries = []Command{
 // clusterChanges are the subcommands by which Redis's cluster is changed by hand.
 func clusterChanges() (subs []Command) {
 	for _, change := range []struct{ usage, verb string }{
-		{"ADDSLOTS slot [slot ...]", "create"}, {"ADDSLOTSRANGE start end [start end ...]", "create"},
 		{"SET-CONFIG-EPOCH epoch", "create"}, {"SAVECONFIG", "create"},
 		{"MEET ip port [bus-port]", "add"}, {"REPLICATE node-id", "add"},
 		{"FORGET node-id", "remove"}, {"RESET [HARD|SOFT]", "remove"}, {"FLUSHSLOTS", "remove"},
 		{"DELSLOTS slot [slot ...]", "rebalance"}, {"DELSLOTSRANGE start end [start end ...]", "rebalance"},
 		{"SETSLOT slot action [node-id]", "rebalance"}, {"MIGRATION action arg [arg ...]", "rebalance"},
 		{"SYNCSLOTS action [arg ...]", "rebalance"}, {"BUMPEPOCH", "rebalance"},
-		{"FAILOVER [FORCE|TAKEOVER]", "failover"},
 	} {
 		c := refusedCommand("CLUSTER", change.usage, Admin|Stale, errUse(change.verb))
 		if c.Serve = inCluster(c.Serve); c.Name == "RESET" {

@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/resp"
@@ -73,12 +72,7 @@ type slotQuery struct {
 func parseSlotQuery(args resp.Args) (q slotQuery, err error) {
 	switch {
 	case is(args[2], "slotsrange") && len(args) == 5:
-		var firstErr error
-		q.First, firstErr = parseSlot(args[3], errSlotRange)
-		q.Last, err = parseSlot(args[4], errSlotRange)
-		if err = cmp.Or(firstErr, err); err == nil && q.First > q.Last {
-			err = fmt.Errorf("ERR Start slot number %d is greater than end slot number %d", q.First, q.Last)
-		}
+		q.Range, err = parseSlotRange(args[3], args[4])
 		q.limit = slot.Count
 		return q, err
 	case !is(args[2], "orderby"):

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"net"
 	"slices"
 	"strconv"
@@ -10,6 +11,20 @@ import (
 
 // DefaultName is the name of a cluster that was given none: the usual one among Sentinel's users.
 const DefaultName = "mymaster"
+
+// ErrNotLeader means that only the shard's leader can do what was asked, or
+// that this member stopped leading before it knew the outcome.
+var ErrNotLeader = errors.New("this member does not lead its shard")
+
+// A Founding describes a new shard.
+type Founding struct {
+	// Seed is the peer address of any member of the cluster. Without one, the shard starts a new cluster.
+	Seed string
+	// Name is that of a new cluster, for Sentinel clients.
+	Name string
+	// Slots must never have had an owner. Any others get to a shard by a move.
+	Slots []slot.Range
+}
 
 // Merge takes those of rows that m lacks, or has an older version of.
 func (m *Map) Merge(rows []Shard) {

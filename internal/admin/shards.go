@@ -1,0 +1,139 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/riffledb/riffle/internal/topology"
+)
+
+const secondShardWarning = "With a second shard, the keys of a transaction, a script or most commands must share a slot, " +
+	"clients must understand redirects, and Sentinel clients no longer find a primary."
+
+// AddShard makes the nodes at the given addresses a new shard, without slots.
+func (a *Admin) AddShard(ctx context.Context, addresses []string) error {
+	if err := CheckSize(len(addresses)); err != nil {
+		return fmt.Errorf("%w; to add to a shard that exists, name it with --to", err)
+	}
+	p, err := a.look(ctx)
+	if err != nil {
+		return err
+	}
+	group, err := a.inspect(ctx, addresses)
+	if err != nil {
+		return err
+	}
+	if err := a.checkGroup(group); err != nil {
+		return err
+	}
+	shards := p.shards()
+	i := slices.IndexFunc(shards, func(s *topology.Shard) bool { return p.leader(s) != nil })
+	if i < 0 {
+		return errors.New("no shard of the cluster has a leader")
+	}
+	seed := p.leader(shards[i]).Self
+	if len(shards) == 1 && group[0].Home == "" {
+		if err := a.Confirm(secondShardWarning); err != nil {
+			return err
+		}
+	}
+	shard, err := a.buildShard(ctx, group, "SEED", seed.Peer)
+	if err != nil {
+		return err
+	}
+	if len(a.latest.Shard(shard).Claims) == 0 {
+		if err := a.copyFunctions(ctx, seed, shard); err != nil {
+			return err
+		}
+	}
+	return a.conclude(ctx)
+}
+
+// copyFunctions gives a new shard the libraries that its clients will expect.
+func (a *Admin) copyFunctions(ctx context.Context, from topology.Member, shard string) error {
+	return a.withLeader(ctx, shard, func(leader *topology.Report) error {
+		dump, err := a.ask(ctx, from.Address(), "FUNCTION", "DUMP")
+		if err == nil {
+			_, err = a.ask(ctx, leader.Self.Address(), "FUNCTION", "RESTORE", dump.Text, "REPLACE")
+		}
+		return err
+	})
+}
+
+// Rebalance moves as few slots as will give every shard an even share.
+func (a *Admin) Rebalance(ctx context.Context) error {
+	if err := a.balance(ctx, ""); err != nil {
+		return err
+	}
+	return a.conclude(ctx)
+}
+
+// RemoveShard moves a shard's slots to the others, and takes it out of the cluster.
+func (a *Admin) RemoveShard(ctx context.Context, name string) error {
+	p, err := a.look(ctx)
+	if err != nil {
+		return err
+	}
+	shard, err := a.shard(ctx, p, name)
+	if err != nil {
+		return err
+	}
+	return a.removeShard(ctx, p, shard)
+}
+
+func (a *Admin) removeShard(ctx context.Context, p *picture, shard *topology.Shard) error {
+	if !shard.Retired {
+		if len(p.shards()) == 1 {
+			return errors.New("the only shard cannot be removed: its keys would have nowhere to go")
+		}
+		if err := a.balance(ctx, shard.ID); err != nil {
+			return err
+		}
+		err := a.withLeader(ctx, shard.ID, func(leader *topology.Report) error {
+			return a.supervise(ctx, leader.Self, func(*topology.Report) {}, "CLUSTER", "RETIRE")
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := a.conclude(ctx); err != nil {
+		return err
+	}
+	a.say("\nShard %s has left the cluster. Its members only redirect clients now, and can be stopped.", short(shard.ID))
+	return nil
+}
+
+// balance plans afresh after each move, from what the cluster then says.
+func (a *Admin) balance(ctx context.Context, leaving string) error {
+	for {
+		p, err := a.settle(ctx)
+		if err != nil {
+			return err
+		}
+		if unowned := p.slotsOf(nil); unowned.Len() > 0 {
+			return fmt.Errorf("no shard has the slots%s: finish riffle cluster create first", listRanges(unowned))
+		}
+		var holdings []holding
+		for _, shard := range p.shards() {
+			holdings = append(holdings, holding{shard.ID, p.slotsOf(shard), shard.ID == leaving})
+		}
+		moves := plan(holdings)
+		if len(moves) == 0 {
+			return nil
+		}
+		if err := a.move(ctx, moves[0]); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *Admin) move(ctx context.Context, m move) error {
+	task := a.begin(fmt.Sprintf("Moving slots %d-%d from shard %s to %s", m.First, m.Last, short(m.from), short(m.to)))
+	return task.end(a.withLeader(ctx, m.from, func(leader *topology.Report) error {
+		return a.supervise(ctx, leader.Self, func(*topology.Report) {},
+			"CLUSTER", "MOVESLOTS", strconv.Itoa(int(m.First)), strconv.Itoa(int(m.Last)), m.to)
+	}))
+}
