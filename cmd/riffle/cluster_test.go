@@ -165,7 +165,6 @@ func TestDevCluster(t *testing.T) {
 
 func TestASecondShardNeedsConsent(t *testing.T) {
 	t.Parallel()
-	t.Log("with a password and a secret, as on a network")
 	nodes := startNodes(t, 2, "--requirepass", "pw", "--cluster-secret", "0123456789abcdef")
 	first, second := nodes[0].address, nodes[1].address
 	expectText(t, runTool(t, 1, "create", first), "NOAUTH")

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/riffledb/riffle/internal/client"
 	"github.com/riffledb/riffle/internal/redistest"
 )
@@ -153,8 +155,8 @@ func TestFailoverLosesNoAcknowledgedWrite(t *testing.T) {
 	t.Logf("%d writes were acknowledged", acknowledged)
 	for signal, times := range outages {
 		slices.Sort(times)
-		t.Logf("%d leaders were sent %q: writable again after %v at the median, and %v at most",
-			len(times), signal, times[len(times)/2], times[len(times)-1])
+		t.Logf("%s, %d times: writable again after %v at the median, and %v at most",
+			unix.SignalName(signal), len(times), times[len(times)/2], times[len(times)-1])
 	}
 }
 

@@ -191,33 +191,3 @@ func (n *Node) keepRowTrue(ctx context.Context) {
 		}
 	}
 }
-
-func hasMoved(v *topology.View) bool {
-	if v.Home == nil {
-		return false
-	}
-	listed := v.Home.Member(v.Self.ID)
-	return listed != nil && *listed != v.Self
-}
-
-// checkAddress refuses to run a member at a new address, unless it is the whole
-// cluster. It cannot be told from a copy of a member that is still running, and
-// two with one vote could lose what has committed.
-func (n *Node) checkAddress() error {
-	v := n.View()
-	if !hasMoved(v) || len(v.Home.Members) == 1 && v.Undivided() {
-		return nil
-	}
-	listed := v.Home.Member(v.Self.ID)
-	return fmt.Errorf("the cluster knows the member in %s as %s with the peer address %s, not as %s with %s: "+
-		"set port, cluster-port, bind and the cluster-announce settings as they were, "+
-		"or start with an empty dir and use riffle cluster add --replace",
-		n.FS.Path("."), listed.Address(), listed.Peer, v.Self.Address(), v.Self.Peer)
-}
-
-func (n *Node) readdress(ctx context.Context, self topology.Member) error {
-	if err := n.group.AddMember(ctx, consensus.Member{ID: raftID(self.ID), Address: self.Peer}); err != nil {
-		return err
-	}
-	return n.updateHome(ctx, func(home *topology.Shard) { *home.Member(self.ID) = self })
-}

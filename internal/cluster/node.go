@@ -116,7 +116,7 @@ func (n *Node) Load(ctx context.Context, slow func()) error {
 	if err != nil {
 		return err
 	}
-	if err := n.checkAddress(); err != nil {
+	if err := n.checkAddress(ctx); err != nil {
 		return err
 	}
 	n.engine.Keyspace().ResetStats()
