@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/console"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -38,13 +38,15 @@ func serve(args []string) error {
 	for _, notice := range notices {
 		log.Warn(notice)
 	}
+	quota := process.ReadQuota(os.DirFS("/"))
+	fitMemory(cfg, quota.Bytes, log)
 
 	listeners, err := server.Listen(cfg)
 	if err != nil {
 		return err
 	}
 	defer writePidFile(cfg.PidFile, log)()
-	loops := reserveLoops(cfg.IOThreads)
+	loops := reserveLoops(cfg.IOThreads, quota.Cores)
 	interrupted := nextSignal()
 	tell := supervisor(cfg.Supervised, log)
 	tell("STATUS=Loading the data")
@@ -101,17 +103,6 @@ func awaitStop(interrupted context.Context, s *server.Server, log *slog.Logger) 
 		interrupted = nextSignal()
 		log.Error("not shutting down, since that would lose data; SHUTDOWN NOSAVE insists", "cause", err)
 	}
-}
-
-// reserveLoops returns the number of event loops to run. A busy loop never
-// gives up its processor, so it adds one for all the other goroutines.
-func reserveLoops(configured int) int {
-	cores := runtime.GOMAXPROCS(0)
-	if configured == 0 {
-		configured = cores
-	}
-	runtime.GOMAXPROCS(max(cores, configured+1))
-	return configured
 }
 
 func openLog(path string, level slog.Leveler) (*slog.Logger, error) {

@@ -13,8 +13,12 @@ func reserve(size int) (unsafe.Pointer, error) {
 	return unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
 }
 
-// probe reports whether reserve would succeed.
+// probe reports whether reserve would succeed, and commit would be allowed.
 func probe(size int) error {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_DATA, &limit) == nil && uint64(size) > uint64(limit.Cur) { //nolint:unconvert // It is signed on some systems.
+		return unix.ENOMEM
+	}
 	p, err := reserve(size)
 	if err != nil {
 		return err

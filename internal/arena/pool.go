@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"fmt"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -24,12 +23,18 @@ type pagePool struct {
 	// mapped is the end of the runs. At least one more page can be read.
 	mapped atomic.Uint64
 	limit  int
+	// short means that the reserve could not be kept when the runs last grew.
+	short atomic.Bool
 
 	_      [CacheLine]byte // Every prefetch reads mapped; keep it clear of the lock.
 	mu     sync.Mutex
 	vacant [exactBins + 32]pageList
 	inUse  int // Pages handed out.
 	idle   int // Pages marked idle.
+	// committed is the end of the addresses that are sure to have memory.
+	committed int
+	// taken counts the runs in use by their length, rounded up to a power of two.
+	taken [32]int
 	// holed has the first page of each huge page that the system has been told
 	// to leave in pieces.
 	holed map[page]bool
@@ -82,6 +87,7 @@ func (pp *pagePool) take(length int, class uint8) page {
 	}
 	run.info().length = uint32(length)
 	pp.inUse += length
+	pp.countTaken(length, 1)
 	return run
 }
 
@@ -95,6 +101,7 @@ func (pp *pagePool) give(run page) {
 	}
 	pp.idle += length
 	pp.inUse -= length
+	pp.countTaken(length, -1)
 	pp.merge(run, length)
 }
 
@@ -141,17 +148,8 @@ func (pp *pagePool) unlist(run page) (length int) {
 func (pp *pagePool) grow(length int) {
 	from := int(pp.mapped.Load())
 	to := from + roundUp((length+1)*pageSize, smallStart)
-	if to > pp.limit {
-		panic(fmt.Sprintf("arena: all %d bytes of reserved address space are in use", pp.limit))
-	}
-	// The margin is a whole huge page, so that no huge page straddles the end.
+	pp.extendTo(to, length)
 	data := Ref(from).Bytes(to - from + hugePage)
-	infos := unsafe.Slice((*byte)(pageInfos), (to/pageSize+1)*pageInfoSize)
-	for _, region := range [][]byte{data, infos} {
-		if err := commit(region); err != nil {
-			panic(fmt.Sprintf("arena: mapping %d bytes: %v", len(region), err))
-		}
-	}
 	if from >= smallStart {
 		preferHugePages(data)
 	} else {

@@ -81,7 +81,7 @@ func editBitmap(tx *keyspace.Tx, key []byte, size int) (o *object.Object, grew b
 	growth := size - len(o.Value())
 	if err == nil && (growth > 0 || o.Form() != object.Patched) {
 		expectByteWork(tx, growth)
-		err = patchString(o, int64(size), nil)
+		err = extendString(tx, o, int64(size), nil)
 	}
 	return o, growth > 0, err
 }

@@ -89,6 +89,7 @@ func declare(c Command, group *Group, prefix string) *Command {
 	if c.Events == nil {
 		c.Events = usualEvents(&c)
 	}
+	c.guardCopies()
 	if c.root == nil {
 		c.root = []byte(c.Name)
 	}

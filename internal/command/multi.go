@@ -138,6 +138,9 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 		}
 	}
 	if m.flags&Write != 0 {
+		if unaffordable(m.flags, m.size) {
+			return s.abortExec(errNoMemory)
+		}
 		if err := s.AdmitWrite(m.size); err != nil {
 			return s.abortExec(err)
 		}

@@ -216,7 +216,11 @@ func (s *Session) admit(r *request) error {
 		return err
 	}
 	if c.Is(Write) {
-		return s.AdmitWrite(effectSize(r.args))
+		size := effectSize(r.args)
+		if unaffordable(c.Flags, size) {
+			return errNoMemory
+		}
+		return s.AdmitWrite(size)
 	}
 	return nil
 }
@@ -272,9 +276,13 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	if c.Is(Write) {
-		// A script that has begun to write must be let finish; its reply then waits.
-		written := s.tx.Unlogged()
-		if err := s.AdmitWrite(written + effectSize(args)); err != nil && !s.tx.Wrote() {
+		// A script that has begun to write must be let finish, memory permitting; its reply then waits.
+		written, size := s.tx.Unlogged(), effectSize(args)
+		if unaffordable(c.Flags, size) {
+			s.worker.meter.ledger.reject(c)
+			return errNoMemory
+		}
+		if err := s.AdmitWrite(written + size); err != nil && !s.tx.Wrote() {
 			s.worker.meter.ledger.reject(c)
 			return err
 		}

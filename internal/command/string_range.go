@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"math"
 
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
@@ -42,7 +43,7 @@ func runAppend(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	case err != nil:
 		return err
 	case o.Exists():
-		err = patchString(o, int64(len(o.Value())), args[2])
+		err = extendString(tx, o, int64(len(o.Value())), args[2])
 	default:
 		copy(o.Resize(len(args[2])), args[2])
 	}
@@ -60,10 +61,20 @@ func runSetRange(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	}
 	o, err := tx.Patch(args[1])
 	if err == nil && len(args[3]) > 0 {
-		err = patchString(o, offset, args[3])
+		err = extendString(tx, o, offset, args[3])
 	}
 	w.Int(len(o.Value()))
 	return err
+}
+
+// extendString is patchString for a patch that may end far beyond the string.
+func extendString(tx *keyspace.Tx, o *object.Object, offset int64, patch []byte) error {
+	if end := int(min(offset, math.MaxInt32)) + len(patch); end > len(o.Value()) && end <= o.Limits.StringSize {
+		if err := afford(tx, end); err != nil {
+			return err
+		}
+	}
+	return patchString(o, offset, patch)
 }
 
 // patchString writes patch at offset, and fills any gap before it with zeros.

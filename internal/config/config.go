@@ -121,6 +121,7 @@ type Config struct {
 
 	save     string
 	values   map[*setting]string // What has been set, in normal form.
+	fitted   int64               // The default of maxmemory.
 	startDir string              // The working directory when the settings were read.
 }
 
@@ -152,8 +153,15 @@ func (c *Config) value(s *setting) string {
 	if s.name() == "save" && c.AppendOnly {
 		return "" // The journal makes Redis's default save points needless.
 	}
+	if s.name() == "maxmemory" {
+		return strconv.FormatInt(c.fitted, 10)
+	}
 	return s.initial
 }
+
+// DefaultMaxMemory gives maxmemory, which must not be set, a value that CONFIG
+// REWRITE does not keep. c must not have been shared yet.
+func (c *Config) DefaultMaxMemory(bytes int64) { c.fitted, c.MaxMemory = bytes, bytes }
 
 // IsSet reports whether a setting was given a value, even its default one.
 func (c *Config) IsSet(name string) bool {

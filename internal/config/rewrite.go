@@ -39,6 +39,7 @@ func (c *Config) rewrite(users UserSource) error {
 	}
 	onDisk.settle()
 	onDisk.cfg.AppendOnly = c.AppendOnly // It will be, and the default of save follows it.
+	onDisk.cfg.fitted = c.fitted
 
 	edit := fileEdit{path: c.File, replaced: map[int][]string{}}
 	for _, s := range settings {

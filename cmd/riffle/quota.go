@@ -1,0 +1,45 @@
+package main
+
+import (
+	"log/slog"
+	"math"
+	"runtime"
+
+	"github.com/riffledb/riffle/internal/config"
+)
+
+// fitMemory gives maxmemory a default under which a full server refuses or
+// evicts, where the kernel would kill it.
+func fitMemory(cfg *config.Config, limit int64, log *slog.Logger) {
+	// The rest is for the program, slack in slabs, snapshots and large commands.
+	const program = 32 << 20
+	switch {
+	case limit == 0:
+	case !cfg.IsSet("maxmemory"):
+		cfg.DefaultMaxMemory(max((limit-program)/4*3, limit/8))
+		log.Info("Set maxmemory by the control group's limit", "maxmemory", cfg.MaxMemory, "limit", limit)
+	case cfg.MaxMemory == 0 || cfg.MaxMemory > limit-program:
+		log.Warn("maxmemory does not keep the server within its control group's limit, at which it would be killed", "limit", limit)
+	}
+}
+
+// reserveLoops returns the number of event loops to run. A busy loop never
+// gives up its processor, so it adds one for all the other goroutines.
+//
+// Go rounds a quota up, and to at least two. Loops that poll would then spend
+// it early in each period, and every client would wait out the rest.
+func reserveLoops(configured int, quota float64) int {
+	cores := runtime.GOMAXPROCS(0)
+	if configured == 0 {
+		configured = loopsFor(cores, quota)
+	}
+	runtime.GOMAXPROCS(max(cores, configured+1))
+	return configured
+}
+
+func loopsFor(cores int, quota float64) int {
+	if quota == 0 {
+		return cores
+	}
+	return min(cores, int(max(math.Floor(quota), 1)))
+}
