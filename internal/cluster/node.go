@@ -53,6 +53,7 @@ type Node struct {
 	// reign is the latest in which this member led, or nil.
 	reign    atomic.Pointer[reign]
 	progress signal
+	moves    moves
 	duties   []func(context.Context)
 	// opened is set once the group is there, and restoring while data is replaced.
 	opened, restoring atomic.Bool
@@ -86,6 +87,7 @@ func (n *Node) assemble() {
 	n.assembleRouting()
 	n.assembleSurvey()
 	n.assembleMembership()
+	n.assembleMoves()
 	n.mesh.Handle(raftService, func(ctx context.Context, conn net.Conn) { n.group.Serve(ctx, conn) })
 }
 

@@ -35,7 +35,7 @@ func (n *Node) Describe() topology.Report {
 		return r
 	}
 	r.Home = v.Home.ID
-	if v.Leading {
+	if r.Move = n.MoveProgress(); v.Leading {
 		r.Matched = map[string]uint64{}
 		for _, m := range status.Members {
 			r.Matched[m.Address] = m.Match

@@ -172,9 +172,7 @@ func (c charter) command() resp.Args { return resp.Args{[]byte(charterCommand), 
 
 // LogCommands returns the commands that only the node's own log may give.
 func (n *Node) LogCommands() []command.Command {
-	return []command.Command{
-		{Name: charterCommand, Arity: 2, Flags: command.Global, Run: n.replayCharter},
-	}
+	return append(moveLogCommands(), command.Command{Name: charterCommand, Arity: 2, Flags: command.Global, Run: n.replayCharter})
 }
 
 func (n *Node) replayCharter(tx *keyspace.Tx, args resp.Args, _ *resp.Writer) error {

@@ -15,6 +15,7 @@ import (
 // A Cluster is how commands see the cluster that the server is a member of.
 type Cluster interface {
 	Membership
+	Mover
 	// View never returns nil. Whether the member leads, and which slots it serves,
 	// change only under the turn and every shard, so a check made under a
 	// command's locks holds until it unlocks. [Engine.Reroute] follows each change.
@@ -54,7 +55,7 @@ var clusterCommands = []Command{
 		Name: "READWRITE", Summary: "Undo READONLY.",
 		Arity: 1, Flags: Loading | Stale | Fast, Categories: AtConnection, Serve: inCluster(serveReadWrite),
 	},
-	{Name: "CLUSTER", Summary: "Describe or change the cluster.", Arity: -2, Subcommands: slices.Concat(clusterQueries, clusterAdministration, clusterChanges())},
+	{Name: "CLUSTER", Summary: "Describe or change the cluster.", Arity: -2, Subcommands: slices.Concat(clusterQueries, clusterAdministration, clusterMoves, clusterChanges())},
 	clusterScanCommand,
 	sentinelCommand,
 }

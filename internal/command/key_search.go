@@ -79,7 +79,7 @@ func serveKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
 func serveDelMatch(s *Session, args resp.Args, w *resp.Writer) error {
 	filter := s.permitted(args, matching(args[1]), acl.Write)
 	deleted, err := s.tx.DeleteMatching(filter, s.admitDeletion)
-	for errors.Is(err, errPaused) && s.outwaitPause() == nil {
+	for errors.Is(err, errPaused) && s.outwaitPause() == nil || errors.Is(err, errFenced) && s.outwaitFence() {
 		before := deleted
 		deleted, err = s.tx.DeleteMatching(filter, s.admitDeletion)
 		deleted += before
@@ -100,6 +100,8 @@ func (s *Session) admitDeletion(keys [][]byte) error {
 		return errPaused
 	case s.refusesWrites():
 		return ErrReadOnly
+	case s.hasFenced(keys):
+		return errFenced
 	}
 	return s.engine.options.Storage.Reserve(effectSize(keys))
 }

@@ -97,7 +97,7 @@ func (sp spread) place(v *topology.View, stale bool) error {
 	case sp.several && !v.Undivided():
 		return errCrossSlot
 	case owner == v.Home && v.Fenced(sp.first):
-		return errNoLeader
+		return errFenced
 	case owner == v.Home && (v.Leading || stale || !sp.keys):
 		return nil
 	}
@@ -125,6 +125,8 @@ func (s *Session) route(r *request, locked bool) error {
 	case servesAll && len(c.Keys) > 0:
 		s.routing.led = true
 		return nil
+	case c.meetsFence(v):
+		return errFenced
 	case c.scattered != nil && !s.multi.open:
 		return s.routeScatterable(v, r)
 	case servesAll:
@@ -160,6 +162,9 @@ func (s *Session) routeQueue(locked bool) error {
 	}
 	var sp spread
 	for i := range s.multi.queue {
+		if s.multi.queue[i].command.meetsFence(v) {
+			return errFenced
+		}
 		sp.include(s.multi.queue[i].command, s.multi.queue[i].args)
 	}
 	writes := s.multi.flags&Write != 0

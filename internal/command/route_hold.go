@@ -55,7 +55,7 @@ func (s *Session) holdFor(r *request, v *topology.View, cause error) bool {
 
 // isPassing reports whether a refusal is likely to be over in a moment.
 func isPassing(v *topology.View, cause error) bool {
-	return errors.Is(cause, errNoLeader) || errors.Is(cause, errUnserved) && v.Home != nil
+	return errors.Is(cause, errNoLeader) || errors.Is(cause, errFenced) || errors.Is(cause, errUnserved) && v.Home != nil
 }
 
 func (room *waitingRoom) release() {

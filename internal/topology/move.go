@@ -23,6 +23,18 @@ type Fence struct {
 	Attempt string `json:"attempt"`
 }
 
+// A MoveProgress describes the move that a shard is making.
+type MoveProgress struct {
+	Moving bool       `json:"moving"`
+	Slots  slot.Range `json:"slots"`
+	To     string     `json:"to,omitempty"`
+	// Done and Total count keys. Both may fall, as keys go or a copy starts again.
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Failure is why the last move was given up, if it was.
+	Failure string `json:"failure,omitempty"`
+}
+
 // Fence returns the fence of the member's own shard, or nil.
 func (v *View) Fence() *Fence {
 	if v.Home == nil || v.Home.Leaving == nil {

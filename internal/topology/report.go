@@ -16,6 +16,8 @@ type Report struct {
 	Matched map[string]uint64 `json:"matched,omitempty"`
 	// Steady is from a leader: the row and the Raft group have the same members.
 	Steady bool `json:"steady"`
+	// Move is that of the slots which are leaving the shard.
+	Move MoveProgress `json:"move"`
 }
 
 // View returns the report as a view.
