@@ -15,7 +15,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vbauerster/mpb/v8/decor"
+
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/topology"
 )
 
@@ -39,7 +42,16 @@ type Admin struct {
 	latest topology.Map
 }
 
-func (a *Admin) say(format string, args ...any) { fmt.Fprintf(a.Out, format+"\n", args...) }
+func (a *Admin) say(format string, args ...any) { progress.To(a.Out).Note(format, args...) }
+
+// track runs a step that may take long, as a line and, on a terminal, a bar that counts in units.
+func (a *Admin) track(title, units string, step func(*progress.Console) error) error {
+	a.say("%s", title)
+	console := progress.To(a.Out)
+	console.Show("", 1, decor.CurrentNoUnit("%d "+units))
+	defer console.Hide()
+	return step(console)
+}
 
 // do sends one command to the node at address, and waits until ctx ends.
 func (a *Admin) do(ctx context.Context, address string, args ...string) (client.Reply, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/topology"
 )
 
@@ -118,11 +119,12 @@ func (a *Admin) join(ctx context.Context, shard string, m topology.Member) error
 	if a.latest.Shard(shard).Member(m.ID) != nil {
 		return nil
 	}
-	task := a.begin(fmt.Sprintf("Adding %s to shard %s", m.Address(), short(shard)))
-	return task.end(a.withLeader(ctx, shard, func(leader *topology.Report) error {
-		observe := func(r *topology.Report) { task.set(int64(r.Matched[m.Peer]), int64(r.Committed)) }
-		return a.supervise(ctx, leader.Self, observe, "CLUSTER", "ADDMEMBER", m.Peer)
-	}))
+	return a.track(fmt.Sprintf("Adding %s to shard %s", m.Address(), short(shard)), "log entries", func(bar *progress.Console) error {
+		return a.withLeader(ctx, shard, func(leader *topology.Report) error {
+			observe := func(r *topology.Report) { bar.Set(int64(r.Matched[m.Peer]), int64(r.Committed)) }
+			return a.supervise(ctx, leader.Self, observe, "CLUSTER", "ADDMEMBER", m.Peer)
+		})
+	})
 }
 
 // dismiss removes m. If m leads, one who is not among those leaving takes over first.

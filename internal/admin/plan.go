@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/slot"
@@ -17,6 +18,10 @@ type holding struct {
 type move struct {
 	slot.Range
 	from, to string
+}
+
+func (m move) String() string {
+	return fmt.Sprintf("slots %d-%d from shard %s to %s", m.First, m.Last, short(m.from), short(m.to))
 }
 
 // plan returns moves that leave the shards that stay within one slot of each

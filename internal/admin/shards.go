@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/topology"
 )
 
@@ -120,7 +121,7 @@ func (a *Admin) balance(ctx context.Context, leaving string) error {
 		for _, shard := range p.shards() {
 			holdings = append(holdings, holding{shard.ID, p.slotsOf(shard), shard.ID == leaving})
 		}
-		moves := plan(holdings)
+		moves := append(p.underWay(), plan(holdings)...)
 		if len(moves) == 0 {
 			return nil
 		}
@@ -130,10 +131,25 @@ func (a *Admin) balance(ctx context.Context, leaving string) error {
 	}
 }
 
+// underWay returns the moves that shards are making, perhaps for a command that was interrupted.
+func (p *picture) underWay() (moves []move) {
+	for _, shard := range p.shards() {
+		if d := shard.Leaving; d != nil {
+			moves = append(moves, move{d.Range, shard.ID, d.To})
+		}
+	}
+	return moves
+}
+
 func (a *Admin) move(ctx context.Context, m move) error {
-	task := a.begin(fmt.Sprintf("Moving slots %d-%d from shard %s to %s", m.First, m.Last, short(m.from), short(m.to)))
-	return task.end(a.withLeader(ctx, m.from, func(leader *topology.Report) error {
-		return a.supervise(ctx, leader.Self, func(*topology.Report) {},
-			"CLUSTER", "MOVESLOTS", strconv.Itoa(int(m.First)), strconv.Itoa(int(m.Last)), m.to)
-	}))
+	return a.track("Moving "+m.String(), "keys", func(bar *progress.Console) error {
+		return a.withLeader(ctx, m.from, func(leader *topology.Report) error {
+			observe := func(*topology.Report) {
+				if status, err := a.ask(ctx, leader.Self.Address(), "CLUSTER", "MOVESTATUS"); err == nil {
+					bar.Set(status.Field("keys-done").Int(), status.Field("keys-total").Int())
+				}
+			}
+			return a.supervise(ctx, leader.Self, observe, "CLUSTER", "MOVESLOTS", strconv.Itoa(int(m.First)), strconv.Itoa(int(m.Last)), m.to)
+		})
+	})
 }

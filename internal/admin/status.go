@@ -38,7 +38,8 @@ func (a *Admin) show(ctx context.Context, p *picture) {
 	shards := p.shards()
 	a.say("Cluster %q: %s, %s, %d of %d slots served", p.Name,
 		count(len(shards), "shard"), count(len(membersOf(p.Shards)), "member"), p.served(), slot.Count)
-	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, shard := range shards {
 		slots := p.slotsOf(shard)
 		fmt.Fprintf(table, "\nShard %s: %s%s%s\n", short(shard.ID), count(slots.Len(), "slot"), listRanges(slots), a.countKeys(ctx, p.leader(shard)))
@@ -47,6 +48,10 @@ func (a *Admin) show(ctx context.Context, p *picture) {
 		}
 	}
 	table.Flush()
+	a.say("%s", strings.TrimSuffix(text.String(), "\n"))
+	for _, m := range p.underWay() {
+		a.say("\nMoving %v", m)
+	}
 	if warnings := p.warnings(); warnings != nil {
 		a.say("\n%s", strings.Join(warnings, "\n"))
 	}

@@ -62,7 +62,7 @@ func (n *Node) Retire(ctx context.Context) error {
 		return n.Update(ctx, func(_ *keyspace.Tx, m *topology.Map) error {
 			home := m.Shard(v.Home.ID)
 			switch {
-			case len(home.Claims) > 0:
+			case len(home.Claims) > 0 || home.Leaving != nil:
 				return errors.New("the shard still has slots")
 			case !slices.ContainsFunc(m.Shards, func(s topology.Shard) bool { return s.ID != home.ID && !s.Retired }):
 				return errors.New("it is the only shard")

@@ -1,6 +1,7 @@
 package slot
 
-// Share returns the i'th of n ranges that divide all the slots evenly.
+// Share returns the i'th of n ranges that divide all the slots evenly, as redis-cli does.
 func Share(i, n int) Range {
-	return Range{Slot(i * Count / n), Slot((i+1)*Count/n - 1)}
+	start := func(i int) Slot { return Slot((i*Count + n/2) / n) }
+	return Range{start(i), start(i+1) - 1}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/rdb"
 )
 
@@ -62,10 +63,10 @@ func (e *Export) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if e.Format == "rdb" && isTerminal(stream) {
+	if e.Format == "rdb" && progress.IsTerminal(stream) {
 		return errors.New("RDB is binary, and will not be written to a terminal")
 	}
-	x := &exporter{Export: e, selection: selectBy(e.DB, e.Match), console: &console{out: stderr}}
+	x := &exporter{Export: e, selection: selectBy(e.DB, e.Match), Console: progress.To(stderr)}
 	if stream != nil && e.Format == "jsonl" {
 		if err := x.export(ctx, stream); err != nil {
 			return fmt.Errorf("%w; the output is incomplete", err)
@@ -73,7 +74,7 @@ func (e *Export) run(ctx context.Context, stdout, stderr io.Writer) error {
 	} else if err := x.exportToFile(ctx, stream); err != nil {
 		return fmt.Errorf("%w; nothing was exported", err)
 	}
-	x.note("Exported %v, %s.", x.exported, x.consistency())
+	x.Note("Exported %v, %s.", x.exported, x.consistency())
 	return nil
 }
 
@@ -95,7 +96,7 @@ func (f rdbFormat) write(w *rdb.Walker, it *rdb.Item) error {
 
 type exporter struct {
 	*Export
-	*console
+	*progress.Console
 	selection selection
 	layout    layout
 	file      format
@@ -120,7 +121,7 @@ func (x *exporter) exportToFile(ctx context.Context, stream io.Writer) error {
 
 func (x *exporter) export(ctx context.Context, out io.Writer) (err error) {
 	defer func() {
-		if x.hide(); ctx.Err() != nil {
+		if x.Hide(); ctx.Err() != nil {
 			err = errInterrupted
 		}
 	}()
@@ -191,8 +192,8 @@ func (x *exporter) start(out io.Writer, sizes []int) {
 	} else {
 		x.file = &lineWriter{out: out}
 	}
-	if !isTerminal(out) {
-		x.show("Exporting", int64(total), decor.CurrentNoUnit("%d keys"))
+	if !progress.IsTerminal(out) {
+		x.Show("Exporting", int64(total), decor.CurrentNoUnit("%d keys"))
 	}
 }
 
@@ -203,7 +204,7 @@ func (x *exporter) read(ctx context.Context, server client.Options) error {
 			if client.Code(err) == "" {
 				return err
 			}
-			x.note("%s refuses SYNC (%v), so it is read key by key.", server.Addr(), err)
+			x.Note("%s refuses SYNC (%v), so it is read key by key.", server.Addr(), err)
 		}
 		x.scanned = true
 		return x.scan(c)
@@ -221,7 +222,7 @@ func (x *exporter) take(w *rdb.Walker, it *rdb.Item) error {
 		x.libraries[string(it.Text)] = true
 	} else if x.selection.hasDB(it.DB) {
 		if x.seen++; x.seen%step == 0 {
-			x.advance(step)
+			x.Advance(step)
 		}
 	}
 	if !wanted {

@@ -35,7 +35,7 @@ func (x *exporter) sync(c *client.Conn) error {
 	}
 	w, err := rdb.NewWalker(c.In, rdb.UnknownSize, false)
 	if err == nil {
-		err = eachItem(w, x.note, func(it *rdb.Item) error { return x.take(w, it) })
+		err = eachItem(w, x.Note, func(it *rdb.Item) error { return x.take(w, it) })
 	}
 	if errors.Is(err, rdb.ErrUnsupported) {
 		return fmt.Errorf("%w (--scan with --match can leave such keys out)", err)
@@ -81,7 +81,7 @@ func (x *exporter) scan(c *client.Conn) error {
 func (x *exporter) dumpLibraries(c *client.Conn) error {
 	payload, err := c.Do("FUNCTION", "DUMP")
 	if client.Code(err) != "" {
-		x.note("Functions are left out: %v", err)
+		x.Note("Functions are left out: %v", err)
 		return nil
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/rdb"
 )
 
@@ -48,20 +49,20 @@ func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) err
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
 	defer in.close()
-	t := &tally{console: &console{out: stderr}, byLine: !in.isRDB, maxErrors: int(i.MaxErrors)}
+	t := &tally{Console: progress.To(stderr), byLine: !in.isRDB, maxErrors: int(i.MaxErrors)}
 	l, err := newLoader(ctx, i, t)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
 	defer context.AfterFunc(ctx, func() { t.stop(errInterrupted) })()
-	t.show("Importing", in.size, decor.Current(decor.SizeB1000(0), "% .1f"))
-	if source := (meter{in, t.console}); in.isRDB {
+	t.Show("Importing", in.size, decor.Current(decor.SizeB1000(0), "% .1f"))
+	if source := (meter{in, t.Console}); in.isRDB {
 		err = in.readRDB(source, l)
 	} else {
 		err = readLines(source, l)
 	}
 	l.close()
-	t.hide()
+	t.Hide()
 	return t.report(err)
 }
 
@@ -114,7 +115,7 @@ func (in *input) readRDB(source io.Reader, l *loader) error {
 	if err != nil {
 		return err
 	}
-	return eachItem(w, l.note, func(it *rdb.Item) error {
+	return eachItem(w, l.Note, func(it *rdb.Item) error {
 		if err := l.stopped(); err != nil {
 			return fmt.Errorf("stopped at offset %d: %w", it.Offset, err)
 		}
@@ -128,11 +129,11 @@ func (in *input) readRDB(source io.Reader, l *loader) error {
 // A meter moves the bar as it is read.
 type meter struct {
 	io.Reader
-	console *console
+	console *progress.Console
 }
 
 func (m meter) Read(b []byte) (int, error) {
 	n, err := m.Reader.Read(b)
-	m.console.advance(n)
+	m.console.Advance(n)
 	return n, err
 }

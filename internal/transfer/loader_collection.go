@@ -202,7 +202,7 @@ func (l *loader) conclude(o op) {
 func (l *loader) abandon() {
 	c := &l.value
 	if c.stage != nil && l.exchange(l.command("DEL", c.stage)).outcome == unconfirmed {
-		l.note("Part of the key %.200q may be left under the name %q.", c.Key, c.stage)
+		l.Note("Part of the key %.200q may be left under the name %q.", c.Key, c.stage)
 	}
 	if c.spool != nil {
 		c.spool.Close()

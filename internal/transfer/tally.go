@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/rdb"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // A tally keeps the account of an import.
 type tally struct {
-	*console
+	*progress.Console
 	byLine    bool // Places are lines, rather than offsets.
 	maxErrors int
 
@@ -79,9 +80,9 @@ func (t *tally) fail(o *op) {
 		cause = "the server is too old for this value, or lacks a feature that it uses"
 	}
 	if o.key == nil {
-		t.note("%s: %s", t.name(o.place), cause)
+		t.Note("%s: %s", t.name(o.place), cause)
 	} else {
-		t.note("%s: key %.200q: %s", t.name(o.place), o.key, cause)
+		t.Note("%s: key %.200q: %s", t.name(o.place), o.key, cause)
 	}
 }
 
@@ -94,7 +95,7 @@ func (t *tally) name(place int64) string {
 
 // report says what was and was not imported, given why reading ended early.
 func (t *tally) report(early error) error {
-	t.note("Imported %v.", t.outcomes[imported])
+	t.Note("Imported %v.", t.outcomes[imported])
 	for _, left := range []struct {
 		census
 		reason string
@@ -104,11 +105,11 @@ func (t *tally) report(early error) error {
 		{t.unselected, "not selected"},
 	} {
 		if left.census != (census{}) {
-			t.note("Left out %v: %s.", left.census, left.reason)
+			t.Note("Left out %v: %s.", left.census, left.reason)
 		}
 	}
 	if doubtful := t.outcomes[unconfirmed]; doubtful != (census{}) {
-		t.note("The server has not confirmed %v, from %s on.", doubtful, t.name(t.firstUnconfirmed))
+		t.Note("The server has not confirmed %v, from %s on.", doubtful, t.name(t.firstUnconfirmed))
 		if early == nil {
 			return t.stopped()
 		}
@@ -120,6 +121,6 @@ func (t *tally) report(early error) error {
 	if early == nil {
 		return errors.New(failures)
 	}
-	t.note("%s.", failures)
+	t.Note("%s.", failures)
 	return early
 }

@@ -1,4 +1,5 @@
-package transfer
+// Package progress is how the command-line tools say what they are doing.
+package progress
 
 import (
 	"fmt"
@@ -13,8 +14,8 @@ import (
 	"github.com/riffledb/riffle/internal/client"
 )
 
-// A console is where a transfer speaks: in lines and, on a terminal, by a bar.
-type console struct {
+// A Console is where a tool speaks: in lines and, on a terminal, by a bar.
+type Console struct {
 	mu  sync.Mutex
 	out io.Writer
 
@@ -22,13 +23,17 @@ type console struct {
 	bar      *mpb.Bar
 }
 
-func isTerminal(w io.Writer) bool {
+// To returns a console that writes to out.
+func To(out io.Writer) *Console { return &Console{out: out} }
+
+// IsTerminal reports whether w is one.
+func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// note prints a line, above the bar if there is one.
-func (c *console) note(format string, args ...any) {
+// Note prints a line, above the bar if there is one.
+func (c *Console) Note(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	out := c.out
@@ -38,9 +43,9 @@ func (c *console) note(format string, args ...any) {
 	fmt.Fprintln(out, client.Printable(fmt.Sprintf(format, args...)))
 }
 
-// show starts a bar, on which amount says how much is done. A total of 0 is unknown.
-func (c *console) show(verb string, total int64, amount decor.Decorator) {
-	if !isTerminal(c.out) {
+// Show starts a bar, on which amount says how much is done. A total of 0 is unknown.
+func (c *Console) Show(verb string, total int64, amount decor.Decorator) {
+	if !IsTerminal(c.out) {
 		return
 	}
 	c.progress = mpb.New(mpb.WithOutput(c.out), mpb.WithWidth(40))
@@ -55,14 +60,23 @@ func (c *console) show(verb string, total int64, amount decor.Decorator) {
 	c.bar.SetTotal(total, false)
 }
 
-func (c *console) advance(n int) {
+// Advance moves the bar on by n.
+func (c *Console) Advance(n int) {
 	if c.bar != nil {
 		c.bar.IncrBy(n)
 	}
 }
 
-// hide removes the bar.
-func (c *console) hide() {
+// Set puts the bar at done of a total that may have changed.
+func (c *Console) Set(done, total int64) {
+	if c.bar != nil && total > 0 {
+		c.bar.SetTotal(total, false)
+		c.bar.SetCurrent(min(done, total))
+	}
+}
+
+// Hide removes the bar.
+func (c *Console) Hide() {
 	if c.bar != nil {
 		c.bar.Abort(true)
 		c.progress.Wait()
