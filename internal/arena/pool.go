@@ -42,7 +42,7 @@ type pagePool struct {
 
 // reserveOnce claims the largest range that the system will give.
 var reserveOnce = sync.OnceValue(func() (err error) {
-	for size := 1 << RefBits; size >= 256<<20; size /= 2 {
+	for size := 1 << RefBits; size >= 128<<20; size /= 2 {
 		// Ask for twice the size first: under a limit on address space, the Go
 		// runtime must be left as much as we take.
 		if err = probe(2 * size); err != nil {

@@ -22,6 +22,7 @@ var (
 	errStandardInput = errors.New("an embedded server does not read it")
 	errNoDir         = errors.New("the settings ask for data on disk, but Options.Dir names no directory")
 	errNoConsole     = errors.New(`http needs import _ "github.com/riffledb/riffle/console"`)
+	errBareMember    = errors.New("a member of a cluster needs Options.Dir and the port setting, by which the others know it")
 	errTwoPorts      = errors.New("Options.Addr and the port setting both say where to listen")
 )
 
@@ -69,6 +70,8 @@ func review(cfg *config.Config, options Options) error {
 	}
 	keeps := cfg.IsSet("appendonly") && cfg.AppendOnly || cfg.IsSet("save") && len(cfg.SavePoints()) > 0
 	switch wd, _ := os.Getwd(); { // Without one, the default directory is empty too.
+	case cfg.ClusterEnabled && (options.Dir == "" || !cfg.IsSet("port")):
+		return errBareMember
 	case options.Dir == "" && (keeps || cfg.Dir != wd):
 		return errNoDir
 	case cfg.HTTP.Address != "" && Console == nil:
