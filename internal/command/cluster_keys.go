@@ -70,17 +70,17 @@ type slotQuery struct {
 }
 
 func parseSlotQuery(args resp.Args) (q slotQuery, err error) {
+	q.limit = slot.Count
 	switch {
 	case is(args[2], "slotsrange") && len(args) == 5:
 		q.Range, err = parseSlotRange(args[3], args[4])
-		q.limit = slot.Count
 		return q, err
 	case !is(args[2], "orderby"):
 		return q, errSubcommandArity("CLUSTER", args[1])
 	case !is(args[3], "key-count"):
 		return q, errSlotMetric
 	}
-	q.Last, q.order, q.limit = slot.Count-1, -1, 16
+	q.Last, q.order = slot.Count-1, -1
 	for rest := args[4:]; len(rest) > 0 && err == nil; rest = rest[1:] {
 		switch {
 		case is(rest[0], "limit") && len(rest) > 1:
