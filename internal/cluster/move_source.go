@@ -47,10 +47,15 @@ func (n *Node) tryStep(ctx context.Context) error {
 	}
 	n.moves.running.Store(a)
 	defer a.end()
+	sent := map[string]bool{}
+	equip := func(ctx context.Context) error { return n.equip(ctx, a.departure.To, sent) }
 	for _, stage := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"copied", a.sendCopy}, {"caught up", a.catchUp}, {"fenced", a.fence}, {"released", a.handOver}} {
+	}{
+		{"equipped", equip}, {"copied", a.sendCopy}, {"equipped again", equip},
+		{"caught up", a.catchUp}, {"fenced", a.fence}, {"released", a.handOver},
+	} {
 		if err := stage.run(ctx); err != nil {
 			return err
 		}

@@ -45,8 +45,6 @@ type spread struct {
 	first slot.Slot
 	// keys is false if there are only channels, which any member of a shard serves.
 	any, several, keys bool
-	// flush means that every key of the shard is to go.
-	flush bool
 }
 
 func (sp *spread) add(s slot.Slot) {
@@ -62,8 +60,6 @@ func (sp *spread) include(c *Command, args resp.Args) {
 		sp.keys = true
 	}
 	switch {
-	case c.Is(Write) && c.Is(Global) && len(c.Keys) == 0:
-		sp.flush = true
 	case c.searches():
 		at, confined := c.searchedSlot(args)
 		sp.add(at)
@@ -84,10 +80,7 @@ func (sp *spread) include(c *Command, args resp.Args) {
 // place says why this member may not run a command on the given slots, if it
 // may not. stale means that a follower may.
 func (sp spread) place(v *topology.View, stale bool) error {
-	switch {
-	case sp.flush && v.Fence() != nil: // The copy behind the fence would survive it.
-		return errNoLeader
-	case !sp.any:
+	if !sp.any {
 		return nil
 	}
 	owner := v.Owner(sp.first)

@@ -60,15 +60,16 @@ func (s *Session) routeCall(c *Command, args resp.Args) error {
 	if c.Is(Write) && !v.Leading {
 		return ErrReadOnly
 	}
+	if c.meetsFence(v) {
+		return errFenced
+	}
 	var sp spread
 	sp.include(c, args)
 	switch err := sp.place(v, s.modes&readsStale != 0); {
 	case errors.Is(err, errCrossSlot):
 		return fmt.Errorf("ERR Command '%s' in script attempted to access keys that don't hash to the same slot", c.fullName)
-	case err != nil && sp.any:
-		return errNonLocalKey
 	case err != nil:
-		return err
+		return errNonLocalKey
 	}
 	if used := &s.routing.script; used.on && sp.any && !v.Undivided() {
 		if used.any && used.first != sp.first {

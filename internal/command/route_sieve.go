@@ -80,8 +80,8 @@ func (s *Sieve) has(key []byte) bool { return s.slots.Has(slot.Of(key)) }
 func (s *Sieve) hasPatterns(args resp.Args) bool {
 	for i := 3; i < len(args); i++ {
 		prefix, _, starred := bytes.Cut(args[i], []byte("*"))
-		tagged := len(slot.Tag(prefix)) < len(prefix)
-		if starred && (is(args[i-1], "by") || is(args[i-1], "get")) && (!tagged || !s.has(prefix)) {
+		at, tagged := slotOfPrefix(prefix)
+		if starred && (is(args[i-1], "by") || is(args[i-1], "get")) && (!tagged || !s.slots.Has(at)) {
 			return false
 		}
 	}
