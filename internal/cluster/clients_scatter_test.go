@@ -12,17 +12,17 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/riffledb/riffle/internal/cluster"
 	"github.com/riffledb/riffle/internal/clustertest"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/servertest"
 	"github.com/riffledb/riffle/internal/slot"
+	"github.com/riffledb/riffle/internal/topology"
 )
 
 func addShard(t *testing.T, seed clustertest.Shard) clustertest.Shard {
 	t.Helper()
 	m := clustertest.StartMember(t)
-	if err := m.NewShard(t.Context(), cluster.Founding{Seed: seed[0].Peer}); err != nil {
+	if err := m.NewShard(t.Context(), topology.Founding{Seed: seed[0].Peer}); err != nil {
 		t.Fatal(err)
 	}
 	redistest.Eventually(t, "news of the shard", func() bool {

@@ -61,7 +61,7 @@ func (s *Session) routeCall(c *Command, args resp.Args) error {
 		return ErrReadOnly
 	}
 	if c.meetsFence(v) {
-		return errFenced
+		return errNonLocalKey // Not TRYAGAIN: the script may have written already.
 	}
 	var sp spread
 	sp.include(c, args)
