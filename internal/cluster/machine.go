@@ -46,16 +46,24 @@ func (m machine) Restore(image *io.SectionReader) (err error) {
 
 // Snapshot implements [consensus.Machine].
 func (m machine) Snapshot(ctx context.Context, w io.Writer, cut func()) error {
-	return m.snapshot(ctx, w, func(*keyspace.Tx) { cut() })
+	if m.engine.Keyspace().CopyingSlots() {
+		return errSlotsMoving // To wait would hold up every other call.
+	}
+	return m.snapshot(ctx, w, func(tx *keyspace.Tx) error {
+		if tx.Assembling() {
+			return errSlotsMoving
+		}
+		cut()
+		return nil
+	})
 }
 
-func (n *Node) snapshot(ctx context.Context, w io.Writer, atInstant func(*keyspace.Tx)) error {
+func (n *Node) snapshot(ctx context.Context, w io.Writer, atInstant func(*keyspace.Tx) error) error {
 	return n.engine.Keyspace().Snapshot(ctx, w, func(tx *keyspace.Tx, h *snapshot.Header) error {
 		for _, args := range append(n.Preamble(), charterOf(n.View()).command()) {
 			h.Preamble = append(h.Preamble, args)
 		}
-		atInstant(tx)
-		return nil
+		return atInstant(tx)
 	})
 }
 
@@ -67,7 +75,7 @@ func (k keeper) Snapshot(ctx context.Context, w io.Writer, atInstant func(*keysp
 	var unsettled *reign
 	var mark uint64
 	var loading error
-	err := k.snapshot(ctx, w, func(tx *keyspace.Tx) {
+	err := k.snapshot(ctx, w, func(tx *keyspace.Tx) error {
 		if r := k.reign.Load(); r != nil && !r.concluded.Load() {
 			unsettled, mark = r, r.confirm()
 		}
@@ -75,6 +83,7 @@ func (k keeper) Snapshot(ctx context.Context, w io.Writer, atInstant func(*keysp
 			loading = keyspace.ErrNotBegun
 		}
 		atInstant(tx)
+		return nil
 	})
 	if err = errors.Join(err, loading); err != nil || unsettled == nil {
 		return err

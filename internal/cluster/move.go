@@ -69,6 +69,8 @@ const (
 	firstMoveRetry, lastMoveRetry = 5 * time.Millisecond, 200 * time.Millisecond
 )
 
+var errSlotsMoving = fmt.Errorf("%w while slots are being copied", keyspace.ErrNotBegun)
+
 func (n *Node) assembleMoves() {
 	n.mesh.Handle(moveService, n.receive)
 	n.WhileLeading(n.keepMoving)
@@ -198,8 +200,12 @@ func (n *Node) keepMoving(ctx context.Context) {
 // takeStep returns once some slots have moved, the move has been given up, or the reign is over.
 func (n *Node) takeStep(ctx context.Context) {
 	since, attempts := time.Now(), 0
-	for delay := firstMoveRetry; ctx.Err() == nil; delay = min(2*delay, lastMoveRetry) {
-		err := n.tryStep(ctx)
+	for delay := firstMoveRetry; ; delay = min(2*delay, lastMoveRetry) {
+		v := n.View()
+		if ctx.Err() != nil || v.Home.Leaving == nil {
+			return
+		}
+		err := n.tryStep(ctx, v)
 		if n.View().Fence() != nil {
 			err = n.resolveFence(ctx)
 		}
@@ -220,6 +226,9 @@ func (n *Node) takeStep(ctx context.Context) {
 
 func (n *Node) giveUp(ctx context.Context, cause error) {
 	_ = n.changeHome(ctx, func(_ *keyspace.Tx, _ *topology.Map, home *topology.Shard) { // Or else the next leader tries.
+		if home.Leaving == nil {
+			return
+		}
 		n.log.Warn("gave up moving slots", "first", home.Leaving.First, "last", home.Leaving.Last, "cause", cause)
 		n.moves.failure.Store(&cause)
 		home.Leaving = nil

@@ -24,6 +24,8 @@ var errUnclaimed = errors.New("the other shard did not claim the slots")
 // An attempt is the source's side of one try at one step.
 type attempt struct {
 	*Node
+	// began is the view in which it was planned. The node's own may be emptied once it has been deposed.
+	began     *topology.View
 	departure topology.Departure
 	// keysLeft counts those of all the departure's slots that have yet to move.
 	keysLeft int
@@ -36,13 +38,12 @@ type attempt struct {
 }
 
 // tryStep moves the next few slots of the departure, unless there is a fence to resolve first.
-func (n *Node) tryStep(ctx context.Context) error {
-	home := n.View().Home
-	if ctx.Err() != nil || home.Leaving.Fence != nil {
+func (n *Node) tryStep(ctx context.Context, v *topology.View) error {
+	if v.Fence() != nil {
 		return errUnclaimed
 	}
-	a := &attempt{Node: n, departure: *home.Leaving}
-	if err := a.plan(home); err != nil {
+	a := &attempt{Node: n, began: v, departure: *v.Home.Leaving}
+	if err := a.plan(v.Home); err != nil {
 		return err
 	}
 	n.moves.running.Store(a)
@@ -90,7 +91,7 @@ func (a *attempt) sendCopy(ctx context.Context) error {
 
 func (a *attempt) offer(ctx context.Context) (err error) {
 	var accepted answer
-	if a.wire, accepted, err = a.callShard(ctx, offerFrame, a.proposal(a.departure.To, a.copy.Slots, "")); err != nil {
+	if a.wire, accepted, err = a.callShard(ctx, offerFrame, a.proposal(a.began, a.copy.Slots, "")); err != nil {
 		return err
 	}
 	a.name, a.tail = accepted.Attempt, newTail(a.engine.NewSieve(a.copy.Slots))
@@ -98,10 +99,9 @@ func (a *attempt) offer(ctx context.Context) (err error) {
 	return nil
 }
 
-func (n *Node) proposal(to string, slots slot.Range, attempt string) proposal {
-	v := n.View()
+func (n *Node) proposal(v *topology.View, slots slot.Range, attempt string) proposal {
 	return proposal{
-		Cluster: v.Cluster, From: v.Home.ID, To: to, Term: n.group.Status().Term,
+		Cluster: v.Cluster, From: v.Home.ID, To: v.Home.Leaving.To, Term: n.group.Status().Term,
 		Claim: topology.Claim{Range: slots, Epoch: v.NextEpoch()}, Attempt: attempt,
 	}
 }
@@ -159,7 +159,7 @@ func (a *attempt) handOver(ctx context.Context) error {
 	if err := a.sendTail(); err != nil {
 		return err
 	}
-	claimed, err := a.wire.call(claimFrame, a.proposal(a.departure.To, a.copy.Slots, a.name).encode())
+	claimed, err := a.wire.call(claimFrame, a.proposal(a.began, a.copy.Slots, a.name).encode())
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (n *Node) resolveFence(ctx context.Context) error {
 	// A copy of the row is verdict enough if it cannot change any more. Its shard may be gone.
 	row := v.Shard(v.Home.Leaving.To)
 	if !row.Retired && row.Received[v.Home.ID] != fence.Attempt {
-		w, verdict, err := n.callShard(ctx, verdictFrame, n.proposal(row.ID, fence.Range, fence.Attempt))
+		w, verdict, err := n.callShard(ctx, verdictFrame, n.proposal(v, fence.Range, fence.Attempt))
 		if err != nil {
 			return err
 		}

@@ -52,14 +52,14 @@ func (n *Node) receive(ctx context.Context, conn net.Conn) {
 
 func (a *arrival) handle(ctx context.Context, kind byte, payload []byte) (reply answer, err error) {
 	var p proposal
-	switch offered := a.replayer != nil; {
+	switch v, offered := a.View(), a.replayer != nil; {
 	case kind == effectsFrame && offered:
 		return reply, a.apply(ctx, payload)
 	case kind == settleFrame && offered:
 		return reply, a.Settle(ctx)
 	case json.Unmarshal(payload, &p) != nil || p.Claim.First > p.Claim.Last || p.Claim.Last >= slot.Count:
 		return reply, errMalformed
-	case a.View().Home == nil || p.Cluster != a.View().Cluster || p.To != a.View().Home.ID:
+	case v.Home == nil || p.Cluster != v.Cluster || p.To != v.Home.ID:
 		return reply, ErrNotLeader // Not of the shard that the source has in mind.
 	case kind == offerFrame && !offered:
 		err = a.accept(ctx, p)

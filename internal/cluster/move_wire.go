@@ -153,6 +153,9 @@ func (w *wire) call(kind byte, payload []byte) (a answer, err error) {
 func (n *Node) callShard(ctx context.Context, kind byte, p proposal) (w *wire, a answer, err error) {
 	v := n.View()
 	shard := v.Shard(p.To)
+	if shard == nil {
+		return nil, a, ErrNotLeader // Its log is being replayed.
+	}
 	if shard.Retired {
 		return nil, a, fmt.Errorf("%w: it has left the cluster", errRefused)
 	}

@@ -77,10 +77,8 @@ type captureSizes struct {
 var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 16, holdElements: 1024, backlog: 8 << 20}
 
 // ErrNotBegun means that a snapshot met a holder of the turn who had declared itself
-// busy, data that was being replaced, or slots that were being copied.
+// busy, or data that was being replaced.
 var ErrNotBegun = errors.New("the snapshot could not begin")
-
-var errSlotsMoving = fmt.Errorf("%w: slots are being copied", ErrNotBegun)
 
 // Snapshot writes every database to w as it is at one instant, while other
 // transactions go on. Keys that have expired but are yet to be deleted are
@@ -98,9 +96,6 @@ func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,
 	sizes captureSizes, betweenHolds func(),
 ) error {
-	if ks.copying.Load() > 0 { // That may take long, and the caller may be holding others up.
-		return errSlotsMoving
-	}
 	if err := ks.wholesale.enter(ctx); err != nil {
 		return err
 	}
@@ -184,9 +179,6 @@ func (c *capture) begin(atInstant func(*Tx, *snapshot.Header) error) (h snapshot
 	}
 	if tx.Refresh(); ks.Replacing() {
 		return h, fmt.Errorf("%w: %w", ErrNotBegun, ErrLoading)
-	}
-	if c.only == nil && tx.Assembling() {
-		return h, errSlotsMoving
 	}
 	h.Secret, h.BySlot = ks.Secret(), ks.bySlot
 	for db := range ks.databases {

@@ -13,8 +13,7 @@ import (
 const Arrivals = 1
 
 // An intake is what lasts from one part of a [SlotCopy] to the next: the large
-// values that are incomplete. It is guarded by the turn. A snapshot could not
-// hold those, so none begins while there are any.
+// values that are incomplete. It is guarded by the turn. It is in no snapshot.
 type intake struct {
 	restorer
 	decoder *snapshot.Decoder
@@ -50,7 +49,9 @@ func (tx *Tx) TakeIn(encoded []byte) error {
 // HasArrivals reports whether there is anything to admit or discard. It needs the turn.
 func (tx *Tx) HasArrivals() bool { return tx.ks.intake != nil || tx.Census(Arrivals).Keys > 0 }
 
-// Assembling reports whether a large value has arrived only in part. It needs the turn.
+// Assembling reports whether a large value has arrived only in part. If so, a
+// keyspace restored from a snapshot of this instant could not take in the rest.
+// It needs the turn.
 func (tx *Tx) Assembling() bool { return tx.ks.intake != nil && len(tx.ks.intake.large) > 0 }
 
 // AdmitArrivals moves the keys of r from Arrivals to the database, which must have

@@ -23,10 +23,13 @@ type SlotCopy struct {
 }
 
 // CopySlots is like [Keyspace.Snapshot], but reads only the shards of the slots.
-// No snapshot can begin until it returns.
+// Snapshots wait until it returns.
 func (ks *Keyspace) CopySlots(ctx context.Context, to *SlotCopy) error {
 	return ks.copySlots(ctx, to, usualSizes, process.StandAside)
 }
+
+// CopyingSlots reports whether a snapshot would have to wait for CopySlots.
+func (ks *Keyspace) CopyingSlots() bool { return ks.copying.Load() > 0 }
 
 func (ks *Keyspace) copySlots(ctx context.Context, to *SlotCopy, sizes captureSizes, betweenHolds func()) error {
 	ks.copying.Add(1)

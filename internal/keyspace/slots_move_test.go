@@ -3,7 +3,6 @@ package keyspace
 import (
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"testing"
@@ -126,7 +125,7 @@ func TestArrivalsAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestNoSnapshotOfHalfAValue(t *testing.T) {
+func TestHalfAValueCanBeDiscarded(t *testing.T) {
 	from, to := openInOrder(t, true, 1, tinyLimits), openInOrder(t, true, 1, tinyLimits)
 	exclusively(from, func(tx *Tx) { tx.SetString([]byte("big"), make([]byte, 4*blockBytes), object.Never) })
 	stop := errors.New("stop")
@@ -137,11 +136,11 @@ func TestNoSnapshotOfHalfAValue(t *testing.T) {
 				return nil
 			}
 			exclusively(to, func(tx *Tx) { err = tx.TakeIn(items) })
-			for _, ks := range []*Keyspace{from, to} {
-				if err := ks.Snapshot(t.Context(), io.Discard, noPreamble); !errors.Is(err, ErrNotBegun) {
-					t.Errorf("got %v", err)
+			exclusively(to, func(tx *Tx) {
+				if !tx.Assembling() || !from.CopyingSlots() {
+					t.Error("the copy goes unreported")
 				}
-			}
+			})
 			return errors.Join(err, stop)
 		},
 	})
