@@ -171,6 +171,7 @@ func serveShutdown(s *Session, args resp.Args, _ *resp.Writer) error {
 		return errShutdown
 	}
 	s.closing = true
+	s.engine.hurried.Store(given["now"])
 	s.engine.options.Shutdown()
 	return nil
 }

@@ -35,6 +35,8 @@ type wait struct {
 	args resp.Args
 	// timedOut, if set, writes the reply for when time runs out.
 	timedOut func(*resp.Writer)
+	// begun, if set, is called once the client is blocked. It is for one that waits for no key.
+	begun func(*blockage)
 	// until, if set, is polled, and ends the wait as if time had run out.
 	until func() bool
 }
@@ -112,7 +114,9 @@ type blockage struct {
 // failOrBlock acts on the error of a command that the client sent itself.
 func (s *Session) failOrBlock(r *request, w *resp.Writer, err error) {
 	if on := asWait(err); on != nil {
-		s.block(r, on, w)
+		if s.block(r, on, w); on.begun != nil {
+			on.begun(s.blocked.Load())
+		}
 	} else {
 		s.fail(w, err)
 	}

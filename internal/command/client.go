@@ -193,7 +193,8 @@ var sessionSize = int(reflect.TypeFor[Session]().Size())
 func (s *Session) flags(p profile) string {
 	letters := func(traits ...trait) string { return strings.Join(applying(traits), "") }
 	return cmp.Or(
-		letters(trait{"O", p.modes&monitoring != 0}, trait{"P", s.subscribed.Load()}, trait{"x", p.queued >= 0}, trait{"b", s.waitingIn() != nil})+
+		letters(trait{"O", p.modes&monitoring != 0}, trait{"S", p.modes&feeding != 0}, trait{"M", p.modes&fromPrimary != 0})+
+			letters(trait{"P", s.subscribed.Load()}, trait{"x", p.queued >= 0}, trait{"b", s.waitingIn() != nil})+
 			s.trackingMode().flags()+
 			letters(trait{"d", s.watch.Touched()}, trait{"U", s.peer.Unix}, trait{"r", p.modes&readsStale != 0},
 				trait{"e", p.modes&noEvict != 0}, trait{"T", p.modes&noTouch != 0}),
@@ -213,12 +214,10 @@ func typeFilter(name []byte) (clientFilter, error) {
 	if !slices.Contains([]string{"normal", "master", "replica", "slave", "pubsub"}, kind) {
 		return nil, fmt.Errorf("ERR Unknown client type '%s'", quotableWhole(name))
 	}
-	return func(c *Session) bool {
-		if c.subscribed.Load() {
-			return kind == "pubsub"
-		}
-		return kind == "normal"
-	}, nil
+	if kind == "slave" {
+		kind = "replica"
+	}
+	return func(c *Session) bool { return c.kind() == kind }, nil
 }
 
 func serveClientKill(s *Session, args resp.Args, w *resp.Writer) error {

@@ -3,7 +3,7 @@ package command
 import "github.com/riffledb/riffle/internal/resp"
 
 // modes are the ways in which a client has asked to be treated unusually.
-type modes uint8
+type modes uint16
 
 const (
 	monitoring modes = 1 << iota
@@ -14,6 +14,9 @@ const (
 	repliesOff
 	// skipsNext drops the reply to the next command.
 	skipsNext
+	// feeding marks a replica, and fromPrimary the link to this server's primary.
+	feeding
+	fromPrimary
 )
 
 // switchMode returns the handler of a subcommand that takes ON or OFF.
@@ -78,5 +81,5 @@ func (s *Session) dispatchInModes(r *request, w *resp.Writer) {
 // resetModes is for RESET, whose own reply is sent.
 func (s *Session) resetModes() {
 	s.stopMonitoring()
-	s.modes, s.muted = 0, false
+	s.modes, s.muted = s.modes&feeding, false
 }

@@ -31,7 +31,7 @@ func Groups() []Group {
 		{"pubsub", "Publish and subscribe", 0, pubSubCommands},
 		{"transactions", "Transactions", AtTransaction, multiCommands},
 		{"connection", "Connections", AtConnection, slices.Concat(connectionCommands, clientCommands)},
-		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, aclCommands, infoCommands, lolwutCommands, introspectCommands, standaloneCommands)},
+		{"server", "The server", 0, slices.Concat(databaseCommands, adminCommands, aclCommands, infoCommands, lolwutCommands, introspectCommands, roleCommands, moduleCommands)},
 		{"cluster", "Cluster", 0, clusterCommands},
 	}
 }

@@ -22,6 +22,7 @@ type Options struct {
 	// LogCommands are known only to a [Replayer].
 	LogCommands []Command
 	Storage     Storage
+	Replication Replication
 	// Cluster is nil on a single server.
 	Cluster Cluster
 	Clock   func() time.Time
@@ -57,6 +58,8 @@ type Engine struct {
 	// sweepsOff is for DEBUG SET-ACTIVE-EXPIRE.
 	sweepsOff atomic.Bool
 	stopping  atomic.Bool
+	// cutOff is for a replica without a link, and hurried for SHUTDOWN NOW.
+	cutOff, hurried atomic.Bool
 
 	config   atomic.Pointer[config.Config]
 	configMu sync.Mutex // Held to change or save the configuration.

@@ -44,7 +44,9 @@ func (e *Engine) dismissBlocked() {
 }
 
 // refusesWrites reports whether clients must leave the data to the server that it comes from.
-func (s *Session) refusesWrites() bool { return s.engine.Following() }
+func (s *Session) refusesWrites() bool {
+	return s.engine.Following() && (s.config.ReplicaReadOnly || s.cluster != nil)
+}
 
 // obeyCurbs says why a command that needs the data may not go on, if it may not.
 // The answer holds for as long as the command's locks do.

@@ -182,6 +182,9 @@ func reportStats(s *Session, r *report) {
 	r.decimal("instantaneous_input_kbps", float64(rates[bytesIn])/1024)
 	r.decimal("instantaneous_output_kbps", float64(rates[bytesOut])/1024)
 	r.field("rejected_connections", totals[rejected])
+	r.field("sync_full", totals[fullSyncs])
+	r.field("sync_partial_ok", totals[partialSyncs])
+	r.field("sync_partial_err", totals[refusedPartialSyncs])
 	r.field("expired_subkeys", keys.ExpiredFields)
 	r.field("expired_keys", keys.Expired)
 	r.field("evicted_keys", keys.Evicted)
@@ -210,10 +213,7 @@ func reportReplication(s *Session, r *report) {
 		reportShard(s.cluster.View(), r)
 		return
 	}
-	r.field("role", "master")
-	r.field("connected_slaves", 0)
-	r.field("master_failover_state", "no-failover")
-	r.field("master_repl_offset", 0)
+	s.engine.options.Replication.Report(r.field)
 }
 
 func reportCPU(_ *Session, r *report) {

@@ -77,7 +77,7 @@ func (r *registry) holders() (total int64, evictable []holder) {
 	for _, s := range r.sessions {
 		p := s.lastShown()
 		if held := int64(p.unread + p.queuedBytes + s.Output()); held > 0 && !s.killed.Load() {
-			if total += held; p.modes&noEvict == 0 {
+			if total += held; p.modes&(noEvict|feeding) == 0 {
 				evictable = append(evictable, holder{s, held})
 			}
 		}

@@ -209,8 +209,11 @@ func (s *Session) admit(r *request) error {
 		return ErrOOM
 	case s.onlyListens() && !c.Is(WhileSubscribed):
 		return errSubscribed(c)
+	case !s.worker.unready:
 	case s.worker.loading && c.needsData():
 		return errLoading
+	case !s.worker.loading && !c.Is(Stale):
+		return errPrimaryDown
 	}
 	if err := s.engine.keyspace.Busy(); err != nil && !c.Is(AllowBusy) {
 		return err
@@ -274,6 +277,9 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 			s.worker.meter.ledger.reject(c)
 			return err
 		}
+	}
+	if s.worker.unready && !c.Is(Stale) {
+		return errPrimaryDown
 	}
 	if c.Is(Write) {
 		// A script that has begun to write must be let finish, memory permitting; its reply then waits.

@@ -36,7 +36,7 @@ func (e *Engine) NewLiveReplayer() *Replayer {
 	names := e.ownNames()
 	// Limits were checked when the commands first ran.
 	cfg := *e.Config()
-	cfg.MaxMemory, cfg.MinReplicasToWrite = 0, 0
+	cfg.MaxMemory, cfg.MinReplicasToWrite, cfg.ReplicaReadOnly = 0, 0, false
 	cfg.SlowlogThreshold, cfg.LatencyMonitorThreshold = -1, 0
 	wk := e.NewWorker(func() {})
 	wk.meter = newMeter(newLedger(names)) // Nobody reads this ledger.
@@ -113,8 +113,8 @@ func (r *Replayer) applyAll(effects []keyspace.Effect) error {
 		if !ok {
 			return r.table.refusal(e.Args)
 		}
-		if !tx.HasDatabase(e.DB) {
-			return fmt.Errorf("there is data in database %d: set databases to %d or more", e.DB, e.DB+1)
+		if err := r.checkDB(e.DB); err != nil {
+			return err
 		}
 		requests = append(requests, request{command: c, args: e.Args})
 		requests[i].expect(tx)
@@ -123,7 +123,11 @@ func (r *Replayer) applyAll(effects []keyspace.Effect) error {
 	for i := range requests {
 		q := &requests[i]
 		s.Select(effects[i].DB)
-		tx.SetNow(effects[i].Now)
+		if now := effects[i].Now; now == Timeless {
+			tx.SetNow(r.timeOf(q))
+		} else {
+			tx.SetNow(now)
+		}
 		tx.Focus(q.firstKey)
 		r.replies.Truncate(0)
 		if err := s.run(q.command, q.args, &r.replies); err != nil && !effects[i].Failed {

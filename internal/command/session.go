@@ -48,6 +48,7 @@ type Session struct {
 	authenticated bool
 	multi         multi
 	watch         keyspace.Watch
+	feed          Feed
 	awaited       uint64
 	routing       routing
 	// nested is set while a MULTI block or a script runs its commands.
@@ -134,6 +135,9 @@ func (e *Engine) NewSession(peer Peer) (*Session, error) {
 
 // Close ends the session.
 func (s *Session) Close() {
+	if s.feed != nil {
+		s.feed.Close()
+	}
 	s.stopDelivery()
 	s.stopMonitoring()
 	s.stopTracking()

@@ -58,6 +58,8 @@ type mailbox struct {
 	// frames are above the soft limit.
 	unsent int
 	grace  *time.Timer
+	// fed means that the client has a feed, and sated that it has pulled enough for now.
+	fed, sated bool
 }
 
 // keptMail is the largest buffer that is kept for later mail.
@@ -120,6 +122,9 @@ func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 func (s *Session) collect(w *resp.Writer) {
 	if s.muted {
 		return
+	}
+	if s.modes&feeding != 0 {
+		defer s.pull(w)
 	}
 	m := &s.mail
 	m.mu.Lock()

@@ -30,7 +30,11 @@ func (s *Session) noteBacklog(n int) {
 	if s.mail.unsent = n; n <= freeOutput {
 		s.mail.unsent = 0
 	}
-	s.limitOutput()
+	if s.mail.fed {
+		s.mail.whet() // Its feed applies the limits.
+	} else {
+		s.limitOutput()
+	}
 }
 
 // Output returns the bytes that wait to be sent to the client, if they are

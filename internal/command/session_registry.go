@@ -63,7 +63,7 @@ func (r *registry) dropIdle(since time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.sessions {
-		if !s.Blocked() && !s.subscribed.Load() && s.lastActive.Load() < since.UnixMilli() && s.lastShown().modes&monitoring == 0 {
+		if !s.Blocked() && !s.subscribed.Load() && s.lastActive.Load() < since.UnixMilli() && s.lastShown().modes&(monitoring|feeding) == 0 {
 			s.kill()
 		}
 	}

@@ -16,6 +16,10 @@ const (
 	evictedClients
 	bytesIn
 	bytesOut
+	// These are in the order of [SyncOutcome].
+	fullSyncs
+	partialSyncs
+	refusedPartialSyncs
 	counterCount
 )
 

@@ -48,10 +48,15 @@ func (s *Session) AdmitWrite(size int) error {
 	if s.refusesWrites() {
 		return ErrReadOnly
 	}
-	if s.config.MinReplicasToWrite > 0 && s.config.MinReplicasMaxLag > 0 {
-		return errFewReplicas // There are none.
+	if s.config.MinReplicasToWrite > 0 && s.lacksReplicas() {
+		return errFewReplicas
 	}
 	return s.engine.options.Storage.Reserve(size)
+}
+
+func (s *Session) lacksReplicas() bool {
+	e := s.engine
+	return s.config.MinReplicasMaxLag > 0 && !e.Following() && e.options.Replication.GoodReplicas() < s.config.MinReplicasToWrite
 }
 
 // effectOverhead is more than the journal adds to an argument, or to a command.

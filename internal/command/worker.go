@@ -18,7 +18,8 @@ type Worker struct {
 	publisher publisher
 	tally     tally
 	meter     meter
-	loading   bool
+	// unready means that the data is loading, or else stale and not to be served.
+	unready, loading bool
 	// view is the cluster's as last seen, and servesAll is worked out from it.
 	view      *topology.View
 	servesAll bool
@@ -42,6 +43,7 @@ func (e *Engine) NewWorker(yield func()) *Worker {
 func (wk *Worker) Refresh() {
 	// In this order, the transaction has the secret of the data if that has loaded.
 	wk.loading = wk.engine.options.Storage.Loading() || wk.engine.Replacing()
+	wk.unready = wk.loading || wk.engine.refusesStaleData()
 	wk.tx.Refresh()
 }
 

@@ -48,6 +48,7 @@ type Config struct {
 	IOThreads      int // Event loops; 0 is one for each core.
 
 	Cluster
+	Replication
 
 	Users            []acl.Definition // The user lines, whose rules have yet to be checked.
 	ACLFile          string

@@ -187,7 +187,7 @@ func TestInclude(t *testing.T) {
 }
 
 func TestOneNoticeForEachIdleSetting(t *testing.T) {
-	_, notices, err := loadText("hz 20\nhz 30\nrdbchecksum yes\nport 1\nvm-enabled no\nvm-enabled no\nmasterauth secret",
+	_, notices, err := loadText("hz 20\nhz 30\nrdbchecksum yes\nport 1\nvm-enabled no\nvm-enabled no\nrepl-rdb-channel no",
 		"--daemonize", "yes")
 	must(t, err)
 	slices.Sort(notices)
@@ -195,7 +195,7 @@ func TestOneNoticeForEachIdleSetting(t *testing.T) {
 		"command line: daemonize has no effect: Riffle stays in the foreground",
 		"standard input:2: hz has no effect in Riffle",
 		"standard input:5: vm-enabled has no effect: Redis has retired it",
-		"standard input:7: masterauth has no effect in Riffle",
+		"standard input:7: repl-rdb-channel has no effect in Riffle",
 	}
 	if !slices.Equal(notices, want) {
 		t.Errorf("got %q", notices)

@@ -22,7 +22,7 @@ var (
 // settings declares every setting of Redis 8.8 and Valkey 9.1, and Riffle's own.
 // A row that is neither honoured nor refused has no effect; to honour it, give
 // it a field with [setting.in].
-var settings = slices.Concat(generalSettings, tlsSettings, httpSettings, clusterSettings)
+var settings = slices.Concat(generalSettings, replicationSettings, tlsSettings, httpSettings, clusterSettings)
 
 var generalSettings = []*setting{
 	// Honoured.
@@ -127,7 +127,6 @@ var generalSettings = []*setting{
 		in(func(c *Config) any { return &c.SlowlogMaxLen }),
 
 	// Refused, unless left at the default.
-	declare("replicaof slaveof", primaryAddress, "", immutable, list).refusedAs("Riffle cannot be a replica"),
 	declare("unixsocketgroup", text, "", immutable, hidden).
 		refusedAs("Riffle cannot change the socket's group; run it in that group"),
 	declare("rdma-port", port, "0", hidden).refusedAs("Riffle has no RDMA"),
@@ -156,31 +155,6 @@ var generalSettings = []*setting{
 	declare("cluster-slot-migration-write-pause-timeout", natural64, "10000"),
 	declare("cluster-slot-stats-enabled", someOf("no yes cpu net mem"), "no", list),
 
-	// Replication.
-	declare("masterauth", text, "", secret).inValkey("primaryauth"),
-	declare("masteruser", text, "", secret).inValkey("primaryuser"),
-	declare("propagation-error-behavior", oneOf("ignore panic panic-on-replicas"), "ignore"),
-	declare("repl-backlog-size", sizeFrom(1), "1048576"),
-	declare("repl-backlog-ttl", natural64, "3600"),
-	declare("repl-disable-tcp-nodelay", yesNo, "no"),
-	declare("repl-diskless-load", oneOf("disabled on-empty-db swapdb flushdb").or("flush-before-load", "flushdb"), "disabled"),
-	declare("repl-diskless-sync", yesNo, "yes"),
-	declare("repl-diskless-sync-delay", natural32, "5"),
-	declare("repl-diskless-sync-max-replicas", natural32, "0"),
-	declare("repl-ping-replica-period repl-ping-slave-period", positive32, "10"),
-	declare("repl-rdb-channel", yesNo, "yes", hidden),
-	declare("repl-timeout", positive32, "60"),
-	declare("replica-announce-ip slave-announce-ip", text, ""),
-	declare("replica-announce-port slave-announce-port", port, "0"),
-	declare("replica-announced", yesNo, "yes"),
-	declare("replica-full-sync-buffer-limit", size, "0"),
-	declare("replica-ignore-disk-write-errors", yesNo, "no"),
-	declare("replica-ignore-maxmemory slave-ignore-maxmemory", yesNo, "yes"),
-	declare("replica-lazy-flush slave-lazy-flush", yesNo, "no"),
-	declare("replica-priority slave-priority", natural32, "100"),
-	declare("replica-read-only slave-read-only", yesNo, "yes"),
-	declare("replica-serve-stale-data slave-serve-stale-data", yesNo, "yes"),
-
 	// Persistence.
 	declare("aof-disable-auto-gc", yesNo, "no", hidden),
 	declare("aof-load-corrupt-tail-max-size", natural64, "0"),
@@ -199,7 +173,6 @@ var generalSettings = []*setting{
 	declare("sanitize-dump-payload", oneOf("no yes clients"), "no"),
 	declare("shutdown-on-sigint", shutdownOptions, "default", list),
 	declare("shutdown-on-sigterm", shutdownOptions, "default", list),
-	declare("shutdown-timeout", natural32, "10"),
 
 	// Memory and data types.
 	declare("active-defrag-cycle-max", integer(1, 99), "25"),

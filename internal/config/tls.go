@@ -11,9 +11,10 @@ type TLS struct {
 	// Ciphers are for TLS 1.2 and Ciphersuites for 1.3, in OpenSSL's notation.
 	Ciphers, Ciphersuites string
 	SessionCaching        bool
+	// Replication secures the link to a primary. The client files, if set, are its own certificate.
+	Replication                                      bool
+	ClientCertFile, ClientKeyFile, ClientKeyFilePass string
 }
-
-const noOwnTLS = "Riffle makes no TLS connections of its own"
 
 var tlsSettings = []*setting{
 	declare("tls-port", port, "0").in(func(c *Config) any { return &c.TLS.Port }),
@@ -29,14 +30,13 @@ var tlsSettings = []*setting{
 	declare("tls-ciphers", text, "").in(func(c *Config) any { return &c.TLS.Ciphers }),
 	declare("tls-ciphersuites", text, "").in(func(c *Config) any { return &c.TLS.Ciphersuites }),
 	declare("tls-session-caching", yesNo, "yes").in(func(c *Config) any { return &c.TLS.SessionCaching }),
-
-	declare("tls-replication", yesNo, "no").refusedAs(noOwnTLS),
+	declare("tls-replication", yesNo, "no").in(func(c *Config) any { return &c.TLS.Replication }),
+	declare("tls-client-cert-file", text, "").in(func(c *Config) any { return &c.TLS.ClientCertFile }),
+	declare("tls-client-key-file", text, "").in(func(c *Config) any { return &c.TLS.ClientKeyFile }),
+	declare("tls-client-key-file-pass", text, "", secret).in(func(c *Config) any { return &c.TLS.ClientKeyFilePass }),
 
 	declare("max-new-tls-connections-per-cycle", integer(1, 1000), "1"),
 	declare("tls-auto-reload-interval", natural32, "0", hidden).ignoredAs("CONFIG SET tls-cert-file reloads the files"),
-	declare("tls-client-cert-file", text, ""),
-	declare("tls-client-key-file", text, ""),
-	declare("tls-client-key-file-pass", text, "", secret),
 	declare("tls-dh-params-file", text, "").ignoredAs("key exchange always uses elliptic curves"),
 	declare("tls-prefer-server-ciphers", yesNo, "no"),
 	declare("tls-session-cache-size", natural32, "20480"),

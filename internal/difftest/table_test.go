@@ -11,6 +11,7 @@ import (
 
 const (
 	transcribed = "depends on no data; a transcript in the command package compares it"
+	replicating = "makes the client a replica; TestRedisFollows has Redis send it"
 	notInRedis  = "Redis lacks it"
 	manyReplies = "may bring many replies; the server package compares them with Redis's"
 )
@@ -42,6 +43,9 @@ var notGenerated = map[string]string{
 	"failover":        transcribed,
 	"replicaof":       transcribed,
 	"slaveof":         transcribed,
+	"sync":            replicating,
+	"psync":           replicating,
+	"replconf":        replicating,
 	"cluster":         transcribed,
 	"clusterscan":     notInRedis,
 	"sentinel":        notInRedis,

@@ -30,8 +30,11 @@ type Source struct {
 }
 
 // RDB returns the source that is the RDB file alone.
-func RDB(dir vfs.FS, cfg *config.Config) *Source {
-	return &Source{fs: dir, name: cfg.DBFilename, files: []string{cfg.DBFilename}}
+func RDB(dir vfs.FS, cfg *config.Config) *Source { return File(dir, cfg.DBFilename) }
+
+// File returns the source that is the named RDB file.
+func File(dir vfs.FS, name string) *Source {
+	return &Source{fs: dir, name: name, files: []string{name}}
 }
 
 // Find returns the data of Redis's or Valkey's in a directory, or nil. If there

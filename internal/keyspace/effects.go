@@ -112,6 +112,12 @@ func (tx *Tx) record(name []byte, args [][]byte) {
 	e.changed, e.failed, e.outcome = false, false, e.outcome[:0]
 }
 
+// Remark logs a command that changes no key, but that a replay must see.
+func (tx *Tx) Remark(args ...[]byte) {
+	tx.effects.changed = true
+	tx.record(args[0], args[1:])
+}
+
 // recordExpiry logs a deletion that replay could not tell the moment of. No
 // reply waits for it: were it lost, the key would only expire again.
 func (tx *Tx) recordExpiry(command string, key []byte, fields [][]byte) {

@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/riffledb/riffle/internal/config"
+
+	"github.com/riffledb/riffle/internal/tlsconfig"
 )
 
 // A guard is one way in which members prove themselves to each other.
@@ -59,14 +61,7 @@ func signedByAuthority(base *tls.Config) *tls.Config {
 		if base.ClientCAs == nil {
 			return errors.New("neither tls-ca-cert-file nor tls-ca-cert-dir is set") // The system's would admit anyone.
 		}
-		intermediates := x509.NewCertPool()
-		for _, c := range chain[1:] {
-			intermediates.AddCert(c)
-		}
-		_, err := chain[0].Verify(x509.VerifyOptions{
-			Roots: base.ClientCAs, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		})
-		return err
+		return tlsconfig.VerifyServer(chain, base.ClientCAs)
 	})
 }
 

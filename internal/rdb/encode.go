@@ -17,6 +17,8 @@ type Style struct {
 	// ForValkey writes field deadlines as Valkey 9 does. Neither it nor Redis
 	// reads the other's.
 	ForValkey bool
+	// StreamDB is the database in which the replication stream goes on after a file.
+	StreamDB int
 }
 
 // An Encoder appends strings and elements. The zero value does not compress.

@@ -50,6 +50,9 @@ const (
 	opEnd         = 255
 )
 
+// streamDBField is the auxiliary field that holds [Style.StreamDB].
+const streamDBField = "repl-stream-db"
+
 // A length's first byte starts with one of these.
 const (
 	length6  = 0x00

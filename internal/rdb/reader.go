@@ -14,7 +14,8 @@ import (
 // nothing that it has handed out is known to be right until Next returns io.EOF.
 type Reader struct {
 	decoder
-	item Item
+	item     Item
+	streamDB int
 	// lazy leaves even a string's value unread by Next.
 	lazy bool
 }
@@ -187,8 +188,9 @@ func (r *Reader) verify() {
 func (r *Reader) skipHint(op byte) {
 	switch op {
 	case opAux:
-		r.string()
-		r.string()
+		if isStreamDB, value := string(r.string()) == streamDBField, r.string(); isStreamDB {
+			r.streamDB, _ = strconv.Atoi(string(value)) // Zero is what a file without it means.
+		}
 	case opFrequency:
 		r.byte()
 	case opIdle:

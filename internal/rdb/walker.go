@@ -42,6 +42,9 @@ func NewWalker(source io.Reader, size int64, verified bool) (*Walker, error) {
 // Next is like [Reader.Next], but leaves the value of a string unread.
 func (w *Walker) Next() (*Item, error) { return w.r.Next() }
 
+// StreamDB returns the [Style.StreamDB] of a file that has been read.
+func (w *Walker) StreamDB() int { return max(w.r.streamDB, 0) }
+
 // NextDump is Next for a key whose DUMP payload, of the given size, is next in
 // source. A zero Walker will do. After the value comes EndDump.
 func (w *Walker) NextDump(db int, key []byte, d object.Deadline, source io.Reader, size int64) (*Item, error) {

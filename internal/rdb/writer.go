@@ -29,6 +29,9 @@ func NewWriter(w io.Writer, version int, keys []int, style Style) *Writer {
 	if style.ForValkey = style.ForValkey && version == datedVersion; style.ForValkey {
 		b = fmt.Appendf(nil, "%s%03d", valkeyMagic, valkeyVersion)
 	}
+	if plain := new(Encoder); style.StreamDB > 0 {
+		b = plain.AppendString(plain.AppendString(append(b, opAux), []byte(streamDBField)), fmt.Append(nil, style.StreamDB))
+	}
 	for db, n := range keys {
 		if n > 0 {
 			b = appendLength(append(b, opSelect), db)

@@ -17,6 +17,8 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/persist"
+	"github.com/riffledb/riffle/internal/replica"
+	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/script"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -56,15 +58,16 @@ type Options struct {
 
 // A Server serves clients until it is closed.
 type Server struct {
-	engine  *command.Engine
-	store   storage
-	scripts script.Host
-	gate    gate
-	log     *slog.Logger
-	loops   loops
-	workers workerPool
-	secure  securePort
-	console Console // Nil without the http setting.
+	engine      *command.Engine
+	store       storage
+	scripts     script.Host
+	replication replica.Host
+	gate        gate
+	log         *slog.Logger
+	loops       loops
+	workers     workerPool
+	secure      securePort
+	console     Console // Nil without the http setting.
 
 	listenersMu sync.Mutex
 	listeners   []net.Listener
@@ -104,6 +107,7 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.replication.Start()
 	s.running.Go(s.keepHouse)
 	open()
 	return s, nil
@@ -131,7 +135,7 @@ func (s *Server) assemble(options Options) (err error) {
 		FS:       options.FS,
 		Clock:    options.Clock,
 		Log:      options.Log,
-		Preamble: s.scripts.Recreate,
+		Preamble: func() []resp.Args { return append(s.scripts.Recreate(), s.replication.Recreate()...) },
 		OnCommit: s.gate.wakeAll,
 		OnFatal:  s.wantClosed,
 	}
@@ -148,6 +152,7 @@ func (s *Server) assemble(options Options) (err error) {
 		},
 		Shutdown:      func() { s.wantClosed(nil) },
 		ReportScripts: s.scripts.Report,
+		Replication:   &s.replication,
 	}
 	if options.Config.ClusterEnabled {
 		node, err := s.newNode(options, keeping)
@@ -158,11 +163,12 @@ func (s *Server) assemble(options Options) (err error) {
 	} else {
 		s.store = persist.New(keeping)
 	}
-	parts.Storage, parts.Groups = s.store, commands(&s.scripts, s.store)
+	parts.Storage, parts.Groups = s.store, commands(&s.scripts, s.store, &s.replication)
 	if s.engine, err = command.NewEngine(parts); err != nil {
 		return errors.Join(err, s.store.Close())
 	}
 	s.store.Attach(s.engine)
+	s.attachReplication(options.FS)
 	s.gate.store, s.workers.engine = s.store, s.engine
 	return nil
 }
@@ -181,10 +187,12 @@ func (s *Server) reconfigure(next *config.Config, changes []config.Setting) erro
 }
 
 // Commands returns every command that a server has.
-func Commands() []command.Group { return commands(new(script.Host), new(persist.Store)) }
+func Commands() []command.Group {
+	return commands(new(script.Host), new(persist.Store), new(replica.Host))
+}
 
-func commands(scripts *script.Host, store storage) []command.Group {
-	return append(command.Groups(), store.Commands(), scripts.Commands())
+func commands(scripts *script.Host, store storage, replication *replica.Host) []command.Group {
+	return append(command.Groups(), store.Commands(), replication.Commands(), scripts.Commands())
 }
 
 // Done is closed when the server should be: a client has sent SHUTDOWN, or the
@@ -203,12 +211,16 @@ func (s *Server) Close() error {
 	closeAll(s.listeners)
 	s.listenersMu.Unlock()
 	s.accepting.Wait()
+	if errors.Is(context.Cause(s.done), context.Canceled) { // Otherwise the disk has failed.
+		s.replication.Drain()
+	}
 	s.engine.Stop()
 	s.closeConsole()
 	s.gate.wakeAll()
 	s.loops.stop()
 	close(s.closed)
 	s.running.Wait()
+	s.replication.Close()
 	s.workers.trim()
 	err := s.store.Close()
 	s.engine.Close()
@@ -231,6 +243,7 @@ func (s *Server) keepHouse() {
 		}
 		s.engine.Tick()
 		s.store.Tick()
+		s.replication.Tick()
 		s.gate.wakeAll() // After a full disk, any Flush may be the one that succeeds.
 		if tick%ticksPerTrim == 0 {
 			s.workers.trim()

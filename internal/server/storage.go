@@ -8,17 +8,18 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/peer"
 	"github.com/riffledb/riffle/internal/persist"
+	"github.com/riffledb/riffle/internal/replica"
 )
 
 // storage keeps the data: in a journal for a single server, and in a Raft group
 // for a member of a cluster.
 type storage interface {
 	command.Storage
+	replica.Store
 	Commands() command.Group
 	Attach(*command.Engine)
 	Load(ctx context.Context, slow func()) error
-	// Flush hurries Committed, which is the mark up to which replies may be sent.
-	Flush()
+	// Committed is the mark up to which replies may be sent. Flush hurries it.
 	Committed() uint64
 	Tick()
 	PrepareStop() error

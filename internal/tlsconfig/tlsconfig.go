@@ -28,10 +28,7 @@ func Server(settings config.TLS) (*tls.Config, error) {
 		return nil, err
 	}
 	c.Certificates = []tls.Certificate{certificate}
-	if err := setVersions(c, settings.Protocols); err != nil {
-		return nil, fmt.Errorf("tls-protocols: %w", err)
-	}
-	if err := setCiphers(c, settings); err != nil {
+	if err := restrict(c, settings); err != nil {
 		return nil, err
 	}
 	if settings.AuthClients != "no" {
@@ -68,6 +65,14 @@ func UserOf(state tls.ConnectionState, settings config.TLS) (names []string) {
 		}
 	}
 	return names
+}
+
+// restrict leaves c the versions and ciphers that the settings allow.
+func restrict(c *tls.Config, settings config.TLS) error {
+	if err := setVersions(c, settings.Protocols); err != nil {
+		return fmt.Errorf("tls-protocols: %w", err)
+	}
+	return setCiphers(c, settings)
 }
 
 func setVersions(c *tls.Config, protocols []string) error {
