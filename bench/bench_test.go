@@ -42,7 +42,7 @@ func runOnRedis(t *testing.T, o *options, rows []row) []*result {
 func TestRedisGivesTheExpectedReplies(t *testing.T) {
 	for _, flags := range []string{
 		"-extras -rows ^[^MI]|string",
-		"-extras -rows ^[^MI][^t] -resp3 -multi -misses 30 -keys uuid -value 100",
+		"-extras -rows ^[^CMI][^t] -resp3 -multi -misses 30 -keys uuid -value 100",
 		"-rows Unpipelined|Prefix|HSCAN|ZADD -hot -keys long-prefix -value 20000",
 	} {
 		t.Run(flags, func(t *testing.T) {

@@ -78,9 +78,21 @@ func (l *lineup) start(data *dataset) {
 	l.data = data
 	loader := data.loader(data.scaled(l.options))
 	for _, prog := range l.programs {
-		s, err := startServer(l.options, l.cores, prog, data.settings, loader)
+		s, err := l.startOne(prog, loader)
 		l.servers, l.startErrs = append(l.servers, s), append(l.startErrs, err)
 	}
+}
+
+func (l *lineup) startOne(prog program, loader tape) (*server, error) {
+	if l.data.formation == (formation{}) {
+		return startServer(l.options, l.cores, prog, l.data.settings, loader)
+	}
+	s, err := l.data.formation.start(l.options, l.cores, prog, l.data.settings)
+	if err == nil {
+		s.loader = loader
+		err = s.load()
+	}
+	return s, err
 }
 
 func (l *lineup) stop() {

@@ -66,11 +66,12 @@ func score(rank int) string { return strconv.Itoa(1_700_000_000 + rank) }
 
 // A dataset is what a fresh server is given before a row runs.
 type dataset struct {
-	settings []string // Server arguments.
-	size     int      // Items that one call of add stores, if more than one.
-	scale    int      // How many times -items it holds, if more than once.
-	add      command  // Nil leaves the server empty.
-	lookup   string   // The command that finds an item in largeKey, if the items are there.
+	settings  []string  // Server arguments.
+	size      int       // Items that one call of add stores, if more than one.
+	scale     int       // How many times -items it holds, if more than once.
+	add       command   // Nil leaves the server empty.
+	formation formation // Zero for one server.
+	lookup    string    // The command that finds an item in largeKey, if the items are there.
 }
 
 const (

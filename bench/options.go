@@ -54,7 +54,7 @@ func parseOptions(args []string) (*options, error) {
 		o.rows, err = regexp.Compile(s)
 		return err
 	})
-	flags.BoolVar(&o.extras, "extras", false, "include the Extra and Stress groups, which naming them in -rows selects too")
+	flags.BoolVar(&o.extras, "extras", false, "include the Extra, Stress and Cluster groups, which naming them in -rows selects too")
 	flags.BoolVar(&o.list, "list", false, "print the selected rows instead of running them")
 	flags.StringVar(&o.chart, "chart", "", "also draw the ratios of the main groups in this SVG `file`")
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")

@@ -26,7 +26,7 @@ type row struct {
 func (r row) String() string { return r.group + "/" + r.name }
 
 // These groups run only when asked for.
-const extraGroup, stressGroup = "Extra", "Stress"
+const extraGroup, stressGroup, clusterGroup = "Extra", "Stress", "Cluster"
 
 var allRows = slices.Concat(
 	group("Unpipelined",
@@ -86,6 +86,7 @@ var allRows = slices.Concat(
 	evictionRows,
 	pagingRows,
 	prefixRows,
+	clusterRows,
 	group(extraGroup, smallTypeRows...),
 	group(extraGroup, fieldExpiryRows...),
 	group(extraGroup,
@@ -113,7 +114,7 @@ func group(name string, rows ...row) []row {
 
 func selectRows(o *options) ([]row, error) {
 	rows := slices.DeleteFunc(slices.Clone(allRows), func(r row) bool {
-		optional := r.group == extraGroup || r.group == stressGroup
+		optional := r.group == extraGroup || r.group == stressGroup || r.group == clusterGroup
 		return !o.rows.MatchString(r.String()) || optional && !o.extras && !strings.Contains(o.rows.String(), r.group)
 	})
 	if len(rows) == 0 {

@@ -26,6 +26,8 @@ type server struct {
 	launch func() error
 	kill   func()
 	dir    string
+	// fellows are the other servers of a formation.
+	fellows []*server
 
 	emptyResidentBytes int
 }
@@ -87,6 +89,19 @@ func (s *server) run(c cores, cmd *exec.Cmd) error {
 func (s *server) stop() {
 	s.kill()
 	os.RemoveAll(s.dir)
+	for _, fellow := range s.fellows {
+		fellow.stop()
+	}
+}
+
+// settledCPUTime counts the server's fellows too.
+func (s *server) settledCPUTime() (time.Duration, error) {
+	total, err := s.process.settledCPUTime()
+	for _, fellow := range s.fellows {
+		spent, failure := fellow.settledCPUTime()
+		total, err = total+spent, errors.Join(err, failure)
+	}
+	return total, err
 }
 
 var errExited = errors.New("exited at start-up")
