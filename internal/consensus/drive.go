@@ -33,8 +33,11 @@ func (g *Group) do(change func()) {
 	if told.changed && g.options.OnChange != nil {
 		g.options.OnChange()
 	}
-	if told.fatal != nil && g.options.OnFatal != nil {
-		g.options.OnFatal(told.fatal)
+	if told.fatal != nil {
+		g.options.Log.Error("this member cannot go on", "cause", told.fatal)
+		if g.options.OnFatal != nil {
+			g.options.OnFatal(told.fatal)
+		}
 	}
 }
 
