@@ -86,7 +86,8 @@ func (g *Group) committed() uint64 { return g.raft.BasicStatus().GetCommit() }
 
 // receive steps Raft with a message from another member. The caller holds mu.
 func (g *Group) receive(m *pb.Message) {
-	if g.ctx.Err() != nil {
+	// Each answer but a heartbeat's waits for the disk, which may be full for days.
+	if g.ctx.Err() != nil || m.GetType() != pb.MsgHeartbeat && !raft.IsResponseMsg(m.GetType()) && g.jobs.len() > maxJobs {
 		return
 	}
 	if g.contradicts(m) {

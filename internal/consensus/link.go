@@ -128,6 +128,7 @@ func (g *Group) runLink(ctx context.Context, l *link) {
 		conn, _, err := g.call(attempt, l.to, toTalk)
 		if err == nil {
 			complaint = ""
+			g.peek(func() { l.unanswered = min(l.unanswered, 1) })
 			l.outbox.ready.send()
 			g.converse(attempt, conn, l.to.ID, l.outbox, func(m *pb.Message) bool { return raft.IsResponseMsg(m.GetType()) })
 		} else {

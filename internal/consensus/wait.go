@@ -62,6 +62,12 @@ func (q *queue[T]) add(item T, limit int) {
 	}
 }
 
+func (q *queue[T]) len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.items)
+}
+
 // take returns the items, and reuses the slice that it returned last.
 func (q *queue[T]) take(last []T) []T {
 	clear(last)

@@ -16,7 +16,10 @@ type job struct {
 	task    func()
 }
 
-// submit queues a job. Raft's windows and maxBacklog bound how many can wait.
+// maxJobs is how many jobs may wait before other members' requests are dropped.
+const maxJobs = 4096
+
+// submit queues a job. What causes one is bounded by maxJobs and maxBacklog.
 func (g *Group) submit(j job) {
 	g.jobs.add(j, math.MaxInt)
 	g.jobs.ready.send()
