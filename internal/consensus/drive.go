@@ -103,12 +103,18 @@ func (g *Group) receive(m *pb.Message) {
 	_ = g.raft.Step(m) // It refuses answers from members that it no longer knows.
 }
 
-var errContradicted = errors.New("this member's log lacks entries that it has acknowledged: its files were put back " +
+var errContradicted = errors.New("this member's log lacks entries that it must have: its files were put back " +
 	"from a copy, or its disk lost what it had synced; replace it with a member that has an empty directory")
 
 // contradicts reports whether m shows that the log has lost its end, on which Raft would panic.
 func (g *Group) contradicts(m *pb.Message) bool {
-	return m.GetType() == pb.MsgHeartbeat && m.GetCommit() > g.last && m.GetTerm() >= g.term()
+	switch m.GetType() {
+	case pb.MsgHeartbeat:
+		return m.GetCommit() > g.last && m.GetTerm() >= g.term()
+	case pb.MsgAppResp:
+		return m.GetIndex() > g.last && !m.GetReject() && g.leadsIn(m.GetTerm())
+	}
+	return false
 }
 
 func (g *Group) tickPeriod() time.Duration { return g.options.ElectionTimeout / electionTicks }
