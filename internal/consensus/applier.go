@@ -17,8 +17,8 @@ type applier struct {
 
 	// turn is held for each call of the machine, and by a snapshot until its cut.
 	turn         turn
-	stopSnapshot func() // Ends the last snapshot, and waits for it. Guarded by turn.
-	pieces       []byte // Of a round whose end has not come. Guarded by turn.
+	stopSnapshot func()   // Ends the last snapshot, and waits for it. Guarded by turn.
+	pieces       [][]byte // Of a round whose end has not come. Guarded by turn.
 
 	// Changing these takes both turn and the group's mu.
 	applied    uint64 // The machine's state is that of the log up to here, and then of reign.
@@ -145,9 +145,9 @@ func (a *applier) assemble(entries []*pb.Entry) (rounds [][]byte, applied uint64
 		case len(e.Data) == 0: // A new leader's.
 			a.pieces = nil
 		case e.Data[0] == morePieces:
-			a.pieces = append(a.pieces, e.Data[1:]...)
+			a.pieces = append(a.pieces, e.Data)
 		case a.pieces != nil:
-			rounds, a.pieces = append(rounds, append(a.pieces, e.Data[1:]...)), nil
+			rounds, a.pieces = append(rounds, join(append(a.pieces, e.Data))), nil
 		case len(e.Data) > 1:
 			rounds = append(rounds, e.Data[1:])
 		}

@@ -77,7 +77,7 @@ const (
 	electionTicks  = 20 // Fine ticks make it rare that two members stand at once.
 	heartbeatTicks = 2
 
-	pieceSize = 1 << 20 // The most effects in one entry, and about the most in one message.
+	pieceSize = 1 << 20 // An entry or a message holds about this much, and under three times it.
 	// window is how much may be on its way to one member, or to the disk from a stream.
 	window = 8 * pieceSize
 )

@@ -192,12 +192,26 @@ func TestALargeRoundIsAppliedWholeOrNotAtAll(t *testing.T) {
 		nodes := w.form(1, 3)
 		large := strings.Repeat("0123456", 3*pieceSize/7)
 		w.write(nodes[0], large)
+		w.converge(large + ";")
 		before := nodes[1].Status().Committed
 		go nodes[0].run(large+large+large+large, time.Minute)
 		w.must(nodes[1].await(w.Context(), func() bool { return nodes[1].log.settled > before+1 }))
 		w.crash(nodes[0], vfs.ProcessCrash)
 		w.write(w.leader(), "after")
 		w.converge(large + ";after;")
+	})
+}
+
+func TestManyWritesMakeALargeRoundToo(t *testing.T) {
+	simulate(t, 1, Options{}, func(w *world) {
+		nodes := w.form(1, 2)
+		leader := nodes[0].tape
+		for i := range 7 {
+			effects := []byte(strings.Repeat(fmt.Sprint(i), pieceSize/4<<(i%4)) + ";")
+			leader.data = append(leader.data, effects...)
+			leader.reign.Append(effects)
+		}
+		w.converge(leader.contents())
 	})
 }
 

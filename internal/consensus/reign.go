@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -45,41 +46,76 @@ type Reign struct {
 	index     uint64 // Of the last entry that has passed.
 }
 
-// A round is the work that passes together.
+// A round is the work that passes together. Its pieces, and then data, are the
+// entries to be: a flag and then effects.
 type round struct {
 	number uint64
-	data   []byte  // A byte for the entry's flag, then effects.
+	size   int // Of its effects.
+	pieces [][]byte
+	data   []byte
 	place  *uint64 // If set, the round is logged even if empty, and its index stored here under the group's mu.
 }
 
-func (r *round) size() int { return len(r.data) - 1 }
-
-func newRoundBuffer() []byte { return make([]byte, 1, 4<<10) }
+func newRoundBuffer() []byte { return append(make([]byte, 0, 4<<10), lastPiece) }
 
 // Append copies effects into the open round, and returns its number. Effects are
 // joined without framing.
 func (r *Reign) Append(effects []byte) (round uint64) {
+	size := len(effects)
+	var pieces [][]byte
+	if size > pieceSize {
+		pieces, effects = split(effects), nil // Before locking, since ticks need the lock too.
+	}
 	r.mu.Lock()
-	r.open.data = append(r.open.data, effects...)
+	open := &r.open
+	if pieces != nil || len(open.data) > pieceSize {
+		open.data[0] = morePieces
+		open.pieces, open.data = append(append(open.pieces, open.data), pieces...), newRoundBuffer()
+	}
+	open.data = append(open.data, effects...)
+	open.size += size
 	r.needed = true
-	if r.open.size()-r.counted >= backlogStep {
+	if open.size-r.counted >= backlogStep {
 		r.count()
 	}
-	round = r.open.number
+	round = open.number
 	r.mu.Unlock()
 	return round
 }
 
+// split and join copy a piece at a time. One long copy cannot be preempted, so a
+// garbage collection would wait for it with every goroutine stopped.
+func split(effects []byte) (pieces [][]byte) {
+	for piece := range slices.Chunk(effects, pieceSize) {
+		pieces = append(pieces, append([]byte{morePieces}, piece...))
+		runtime.Gosched()
+	}
+	return pieces
+}
+
+func join(pieces [][]byte) []byte {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	effects := make([]byte, 0, size)
+	for _, piece := range pieces {
+		effects = append(effects, piece[1:]...)
+		runtime.Gosched()
+	}
+	return effects
+}
+
 func (r *Reign) count() {
-	r.backlog.Add(int64(r.open.size() - r.counted))
-	r.counted = r.open.size()
+	r.backlog.Add(int64(r.open.size - r.counted))
+	r.counted = r.open.size
 }
 
 // Confirm returns the round that must pass before anything read so far may be
 // shown. On a group of one it may have passed already, and may be 0.
 func (r *Reign) Confirm() (round uint64) {
 	r.mu.Lock()
-	if r.alone && r.open.size() == 0 {
+	if r.alone && r.open.size == 0 {
 		round = r.open.number - 1
 	} else {
 		round, r.needed = r.open.number, true
@@ -122,7 +158,7 @@ func (r *Reign) Reserve(size int) error {
 // seal closes the open round. The caller holds mu.
 func (r *Reign) seal() {
 	r.count()
-	if r.open.size() > 0 {
+	if r.open.size > 0 {
 		r.written = r.open.number
 	}
 	r.sealed = append(r.sealed, r.open)
@@ -143,11 +179,12 @@ func (r *Reign) cut(place *uint64) uint64 {
 	return r.open.number - 1
 }
 
-// next returns a round to propose, if one is due, and takes back the buffer of the last.
+// next returns a round to propose, if one is due, and takes back the buffer of the
+// last, which Raft has copied.
 func (r *Reign) next(used []byte) (next round, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if used != nil && cap(used) <= window {
+	if used != nil {
 		r.spare = used
 	}
 	if len(r.sealed) == 0 && r.flushed && r.hasRoom() {
@@ -179,5 +216,5 @@ func (r *Reign) setAlone(alone bool) {
 func (r *Reign) Spoiled() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.open.size() > 0 || r.written > r.Passed()
+	return r.open.size > 0 || r.written > r.Passed()
 }

@@ -51,7 +51,7 @@ func (g *Group) endReign() {
 func (g *Group) runRounds(r *Reign) {
 	for r.wake.wait(g.ctx) && !r.Ended() {
 		for next, ok := r.next(nil); ok; next, ok = r.next(next.data) {
-			if next.size() == 0 && next.place == nil {
+			if next.size == 0 && next.place == nil {
 				g.do(func() { g.proposeRead(r, next) })
 			} else {
 				g.proposeWrite(r, next)
@@ -67,24 +67,20 @@ func (g *Group) proposeRead(r *Reign, next round) {
 	}
 }
 
-// proposeWrite logs a round, no faster than its pieces commit. Raft copies what
-// is proposed, so each piece's flag can go over the end of the one before.
+// proposeWrite logs a round, no faster than its pieces commit.
 func (g *Group) proposeWrite(r *Reign, next round) {
-	rest := next.data
-	for len(rest) > 1+pieceSize {
-		rest[0] = morePieces
-		g.do(func() { g.propose(r, rest[:1+pieceSize]) })
-		rest = rest[pieceSize:]
+	for i, piece := range next.pieces {
+		g.do(func() { g.propose(r, piece) })
+		next.pieces[i] = nil
 		if g.await(g.ctx, func() bool { return g.reign != r || g.last-g.committed() < window/pieceSize }) != nil {
 			return
 		}
 	}
-	rest[0] = lastPiece
 	g.do(func() {
-		if !g.propose(r, rest) {
+		if !g.propose(r, next.data) {
 			return
 		}
-		r.flights = append(r.flights, flight{round: next.number, index: g.last, size: next.size()})
+		r.flights = append(r.flights, flight{round: next.number, index: g.last, size: next.size})
 		if next.place != nil {
 			*next.place = g.last
 		}
