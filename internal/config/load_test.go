@@ -95,7 +95,7 @@ var badFiles = map[string]string{
 	"requirepass=secret":          "1: requirepass: only a space may come between the name and the value",
 	"user":                        "1: user: wrong number of arguments",
 	"user ann >secret\naclfile a": "1: user: users cannot be defined both here and in an aclfile",
-	"slaveof primary 6379":        "1: slaveof: Riffle cannot be a replica",
+	"slaveof primary 65536":       "1: slaveof: Invalid master port",
 	"cluster-secret hunter2":      "1: cluster-secret: a secret needs at least 16 characters; openssl rand -hex 32 makes a good one",
 	"loadmodule search.so":        "1: loadmodule: Riffle cannot load modules",
 }

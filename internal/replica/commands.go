@@ -20,7 +20,7 @@ func (h *Host) Commands() command.Group {
 		changesRole = admin | command.Stale | command.Roaming
 	)
 	replicaOf := command.Command{
-		Name: "REPLICAOF", Syntax: "host port|NO ONE", Summary: "Follow a primary, or stop and take writes.",
+		Name: "REPLICAOF", Syntax: "host port", Summary: "Follow a primary or, with NO ONE, stop and take writes.",
 		Arity: 3, Flags: changesRole, Serve: h.serveReplicaOf,
 	}
 	slaveOf := replicaOf

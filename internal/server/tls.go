@@ -38,6 +38,11 @@ type securePort struct {
 }
 
 func (p *securePort) configure(cfg *config.Config) error {
+	if cfg.TLS.Replication { // Each link reads the files for itself, but a fault should show now.
+		if _, err := tlsconfig.Replica(cfg.TLS); err != nil {
+			return err
+		}
+	}
 	if _, https := cfg.HTTPEndpoint(); cfg.TLS.Port == 0 && !https && !cfg.ClusterTLS {
 		return nil
 	}
