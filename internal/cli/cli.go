@@ -58,7 +58,7 @@ func (c *Command) Validate() error {
 
 // Run runs commands until there are no more.
 func (c *Command) Run() error {
-	s := &session{server: c.Options, follows: c.Cluster, resp3: c.RESP3, likesRESP3: c.JSON, out: c.printer(os.Stdout, os.Stderr)}
+	s := c.session(os.Stdout, os.Stderr)
 	defer s.hangUp()
 	switch {
 	case len(c.Args) > 0:
@@ -74,7 +74,7 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-func (c *Command) printer(stdout, stderr io.Writer) *printer {
+func (c *Command) session(stdout, stderr io.Writer) *session {
 	p := &printer{out: stdout, notes: stderr, terminal: isTerminal(stdout)}
 	p.pages = p.terminal && !c.NoPager
 	switch {
@@ -83,7 +83,7 @@ func (c *Command) printer(stdout, stderr io.Writer) *printer {
 	case c.Raw || !c.NoRaw && !p.terminal:
 		p.format = rawFormat
 	}
-	return p
+	return &session{server: c.Options, follows: c.Cluster, resp3: c.RESP3, likesRESP3: c.JSON, out: p}
 }
 
 func (c *Command) runOne(s *session, stdin io.Reader) error {
