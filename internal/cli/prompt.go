@@ -33,18 +33,20 @@ type reader struct {
 func newPrompt(s *session) *prompt {
 	p := &prompt{session: s, shell: readline.NewShell(), manual: new(manual)}
 	for name, value := range map[string]any{
-		"cursor-position-probe":  false, // It hangs on a terminal that does not answer.
-		"completion-ignore-case": true,
-		"enable-bracketed-paste": true,
-		"convert-meta":           false,
-		"input-meta":             true,
-		"output-meta":            true,
+		"cursor-position-probe":        false, // It hangs on a terminal that does not answer.
+		"completion-ignore-case":       true,
+		"menu-complete-display-prefix": true,
+		"enable-bracketed-paste":       true,
+		"convert-meta":                 false,
+		"input-meta":                   true,
+		"output-meta":                  true,
 	} {
 		_ = p.shell.Config.Set(name, value) // It cannot fail.
 	}
+	_ = p.shell.Config.Bind("emacs", "\t", "menu-complete", false) // Nor can this.
 	p.shell.Prompt.Primary(p.label)
 	p.shell.Completer = func(line []rune, cursor int) readline.Completions {
-		return readline.CompleteValuesDescribed(p.manual.complete(string(line[:cursor]))...)
+		return readline.CompleteValuesDescribed(p.manual.complete(string(line[:cursor]))...).Suffix(" ")
 	}
 	p.shell.Hint.SetProvider(func(line []rune, _ int) []rune {
 		if hint := p.manual.hint(string(line)); hint != "" {

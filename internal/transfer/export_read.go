@@ -16,8 +16,10 @@ import (
 // sync reads a snapshot as a replica would. It returns a [client.Error] only if
 // the server refuses to start.
 func (x *exporter) sync(c *client.Conn) error {
-	// Valkey has no field deadlines for a replica that does not claim to be Valkey 9.
-	wishes := [][]string{{"capa", "eof"}, {"rdb-only", "1"}, {"version", "9.0.0"}}
+	wishes := [][]string{{"capa", "eof"}, {"rdb-only", "1"}}
+	if isValkey(c) { // It sends no field deadlines to a replica that may be older.
+		wishes = append(wishes, []string{"version", "9.0.0"})
+	}
 	if x.Format == "jsonl" {
 		wishes = append(wishes, []string{"rdb-no-compress", "1"})
 	}

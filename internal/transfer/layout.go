@@ -79,6 +79,15 @@ func readInfo(c *client.Conn, section string) (map[string]string, error) {
 	return fields, err
 }
 
+// isValkey leaves it to the next command to find that the connection has failed.
+func isValkey(c *client.Conn) bool {
+	if info, _ := readInfo(c, "server"); info != nil {
+		return info["valkey_version"] != ""
+	}
+	hello, _ := c.Do("HELLO")
+	return hello.Field("server").Text == "valkey"
+}
+
 // countKeys returns the size of each database, up to the last that has keys. It
 // returns nil if the server does not say.
 func countKeys(c *client.Conn) ([]int, error) {

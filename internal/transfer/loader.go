@@ -55,9 +55,8 @@ func newLoader(ctx context.Context, i *Import, t *tally) (*loader, error) {
 		if now, err := c.Do("TIME"); err == nil {
 			l.skew = time.Until(time.Unix(now.Item(0).Int(), now.Item(1).Int()*1000))
 		}
-		info, err := readInfo(c, "server")
-		l.encoder.ForValkey = info["valkey_version"] != ""
-		return err
+		l.encoder.ForValkey = isValkey(c)
+		return nil
 	})
 }
 
