@@ -54,7 +54,7 @@ func rewrite(text string) (good, bad string) {
 
 var spellings = map[string]string{
 	`{"key":"k","value":"é\n\ud83d\ude00"}`:               `{"key":"k","type":"string","value":"é\n😀"}`,
-	` { "Value" : 1.50, "KEY" : 7, "db" : "2" } `:         `{"key":"7","type":"string","db":2,"value":"1.50"}`,
+	` { "Value" : 1.50, "KEY" : 7, "db" : 2.0 } `:         `{"key":"7","type":"string","db":2,"value":"1.50"}`,
 	`{"key":"k","value":true,"expires":null,"type":null}`: `{"key":"k","type":"string","value":"true"}`,
 	`{"key":"k","value":"","ttl":1.5}`:                    `{"key":"k","type":"string","expires":"2030-01-01T00:00:01.5Z","value":""}`,
 	`{"key":"k","value":[1,"a"],"expires":1893456000000}`: `{"key":"k","type":"list","expires":"2030-01-01T00:00:00Z","value":["1","a"]}`,

@@ -120,13 +120,20 @@ func (p *valueParser) base64(raw []byte) (encoded []byte, ok bool) {
 	return encoded, ok && err == nil
 }
 
+// parseWhole also accepts what programs write that have only floating point.
+func parseWhole(digits []byte) (int64, bool) {
+	return number.ParseInt(bytes.TrimSuffix(digits, []byte(".0")))
+}
+
 func (p *valueParser) integer(raw []byte, least, most int64) (int64, error) {
 	digits, err := p.text(raw)
-	if n, ok := number.ParseInt(digits); err == nil && ok && least <= n && n <= most {
+	if n, ok := parseWhole(digits); err == nil && ok && least <= n && n <= most {
 		return n, nil
 	}
 	return 0, fmt.Errorf("%s is not a whole number from %d to %d", describe(raw), least, most)
 }
+
+var timeLayouts = []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700"}
 
 // leastMillis is in 1973. As seconds, it is further off than anybody means.
 const leastMillis = 1e11
@@ -136,17 +143,18 @@ func (p *valueParser) deadline(raw []byte) (object.Deadline, error) {
 		return object.Never, nil
 	}
 	spelling, _ := p.text(raw) // What is not text is not a time.
-	if millis, ok := number.ParseInt(spelling); ok {
+	if millis, ok := parseWhole(spelling); ok {
 		if millis < leastMillis {
 			return 0, fmt.Errorf("%d is too small for a Unix time in milliseconds", millis)
 		}
 		return object.Deadline(millis), nil
 	}
-	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(string(spelling), " ", "T", 1)))
-	if err != nil {
-		return 0, fmt.Errorf(`%s is neither a time with a zone, such as "2030-12-31T23:59:59Z", nor Unix milliseconds`, describe(raw))
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, string(spelling)); err == nil {
+			return object.Deadline(max(t.UnixMilli(), 1)), nil
+		}
 	}
-	return object.Deadline(max(t.UnixMilli(), 1)), nil
+	return 0, fmt.Errorf(`%s is neither a time with a zone, such as "2030-12-31T23:59:59Z", nor Unix milliseconds`, describe(raw))
 }
 
 // elements appends those of a list, set, sorted set or hash.
