@@ -55,6 +55,9 @@ func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) err
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
 	defer context.AfterFunc(ctx, func() { t.stop(errInterrupted) })()
+	if in.isEmpty {
+		t.Note("The input is empty.")
+	}
 	t.Show("Importing", in.size, decor.Current(decor.SizeB1000(0), "% .1f"))
 	if source := (meter{in, t.Console}); in.isRDB {
 		err = in.readRDB(source, l)
@@ -69,9 +72,9 @@ func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) err
 // An input is a file to import.
 type input struct {
 	io.Reader
-	close           func() error
-	size            int64 // Or 0, for a pipe.
-	isRDB, verified bool
+	close                    func() error
+	size                     int64 // Or 0, for a pipe.
+	isEmpty, isRDB, verified bool
 }
 
 func openInput(name string, stdin io.Reader) (*input, error) {
@@ -98,7 +101,8 @@ func (in *input) examine(name string) (err error) {
 	}
 	buffered := bufio.NewReader(in.Reader)
 	start, err := buffered.Peek(rdb.HeaderSize)
-	switch in.Reader, in.isRDB = buffered, rdb.HasMagic(start); {
+	in.Reader, in.isEmpty, in.isRDB = buffered, len(start) == 0, rdb.HasMagic(start)
+	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case !in.isRDB && strings.EqualFold(filepath.Ext(name), ".rdb"):
