@@ -14,6 +14,8 @@ import (
 // A Style is the choices that are open to a writer.
 type Style struct {
 	Compress bool
+	// NoChecksum ends a file with zeros, which readers do not check.
+	NoChecksum bool
 	// ForValkey writes field deadlines as Valkey 9 does. Neither it nor Redis
 	// reads the other's.
 	ForValkey bool

@@ -28,8 +28,8 @@ type Visitor interface {
 // of [Splicer.Copy].
 type Walker struct{ r Reader }
 
-// NewWalker is like [NewReader]. If verified is set, [Verify] has passed the
-// file, and the checksum is not computed again.
+// NewWalker is like [NewReader]. If verified is set the checksum is not
+// computed: [Verify] has passed the file, or it is known to have none.
 func NewWalker(source io.Reader, size int64, verified bool) (*Walker, error) {
 	r, err := NewReader(source, size)
 	if err != nil {

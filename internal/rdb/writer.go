@@ -82,8 +82,8 @@ func (w *Writer) Err() error { return w.err }
 
 // Finish writes the end mark and the checksum.
 func (w *Writer) Finish() error {
-	w.buf = append(w.buf, opEnd)
-	w.flush(binary.LittleEndian.AppendUint64(w.buf, checksum(w.sum, w.buf)))
+	w.flush(append(w.buf, opEnd))
+	w.flush(binary.LittleEndian.AppendUint64(w.buf, w.sum))
 	return w.err
 }
 
@@ -96,7 +96,9 @@ func (w *Writer) hold(b []byte) {
 
 func (w *Writer) flush(b []byte) {
 	if w.buf = b[:0]; w.err == nil {
-		w.sum = checksum(w.sum, b)
+		if !w.NoChecksum {
+			w.sum = checksum(w.sum, b)
+		}
 		_, w.err = w.w.Write(b)
 	}
 }

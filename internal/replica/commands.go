@@ -136,9 +136,11 @@ func (w *wishes) wish(option, value []byte) error {
 	case "version": // Redis does not send it.
 		w.isValkey = true
 	case "rdb-only":
-		only, err := parseIntIn(value, 0, 1)
-		w.onlyFile = only == 1
-		return err
+		return parseSwitch(&w.onlyFile, value)
+	case "rdb-no-compress":
+		return parseSwitch(&w.noCompression, value)
+	case "rdb-no-checksum":
+		return parseSwitch(&w.noChecksum, value)
 	case "rdb-filter-only":
 		w.onlyFile, w.noKeys, w.noFunctions = true, true, len(value) == 0
 		if len(value) > 0 && !is(value, "functions") {
@@ -148,6 +150,12 @@ func (w *wishes) wish(option, value []byte) error {
 		return fmt.Errorf("ERR Unrecognized REPLCONF option: %.128s", option)
 	}
 	return nil
+}
+
+func parseSwitch(on *bool, value []byte) error {
+	n, err := parseIntIn(value, 0, 1)
+	*on = n == 1
+	return err
 }
 
 // isHost reports whether text could name a host, and so can stand in a line of INFO.

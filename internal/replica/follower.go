@@ -38,10 +38,11 @@ type wishes struct {
 	ip   string
 	port int
 	// knowsEndMark and knowsNewID are the capabilities eof and psync2.
-	knowsEndMark, knowsNewID bool
-	isValkey                 bool
-	onlyFile                 bool
-	noKeys, noFunctions      bool
+	knowsEndMark, knowsNewID  bool
+	isValkey                  bool
+	onlyFile                  bool
+	noCompression, noChecksum bool
+	noKeys, noFunctions       bool
 	// silent means that it used SYNC, and so will acknowledge nothing.
 	silent bool
 }

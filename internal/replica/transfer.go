@@ -37,6 +37,7 @@ var errStalled = errors.New("it has read nothing for longer than repl-timeout")
 func (f *follower) beginFullSync() {
 	t := &transfer{follower: f, file: persist.ScratchName(), style: command.RDBStyle(f.Engine.Config())}
 	t.style.ForValkey = t.style.ForValkey && f.silent || f.isValkey
+	t.style.Compress, t.style.NoChecksum = t.style.Compress && !f.noCompression, f.noChecksum
 	t.ctx, f.stop = context.WithCancel(f.closing)
 	f.parts, f.taken = make(chan []byte, 1), make(chan struct{}, 1)
 	f.join(awaitingInstant)

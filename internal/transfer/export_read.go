@@ -16,18 +16,21 @@ import (
 // sync reads a snapshot as a replica would. It returns a [client.Error] only if
 // the server refuses to start.
 func (x *exporter) sync(c *client.Conn) error {
-	wishes := [][]string{{"capa", "eof"}, {"rdb-only", "1"}}
+	// A server may lack any of these. If the connection fails, SYNC will say so.
+	grants := func(option, value string) bool {
+		_, err := c.Do("REPLCONF", option, value)
+		return err == nil
+	}
+	grants("capa", "eof")
+	grants("rdb-only", "1")
 	if isValkey(c) { // It sends no field deadlines to a replica that may be older.
-		wishes = append(wishes, []string{"version", "9.0.0"})
+		grants("version", "9.0.0")
 	}
 	if x.Format == "jsonl" {
-		wishes = append(wishes, []string{"rdb-no-compress", "1"})
+		grants("rdb-no-compress", "1")
 	}
-	for _, wish := range wishes {
-		if _, err := c.Do("REPLCONF", wish[0], wish[1]); err != nil && client.Code(err) == "" {
-			return err
-		}
-	}
+	// The connection is trusted as for any reply, and an RDB file gets a checksum of its own.
+	unsummed := grants("rdb-no-checksum", "1")
 	c.Send("SYNC")
 	if err := c.Flush(); err != nil {
 		return err
@@ -36,7 +39,7 @@ func (x *exporter) sync(c *client.Conn) error {
 	if _, err := c.In.BulkHeader(); err != nil {
 		return err
 	}
-	w, err := rdb.NewWalker(c.In, rdb.UnknownSize, false)
+	w, err := rdb.NewWalker(c.In, rdb.UnknownSize, unsummed)
 	if err == nil {
 		err = eachItem(w, x.Note, func(it *rdb.Item) error { return x.take(w, it) })
 	}
