@@ -18,7 +18,7 @@ func TestInBrowser(t *testing.T) {
 		run  func(*testing.T, context.Context)
 	}{
 		{"empty", emptyViews}, {"text", bytesStayText}, {"tree", treeByKeyboard}, {"pages", pagesOfEveryType},
-		{"prompt", commandPrompt}, {"users", signingIn},
+		{"prompt", commandPrompt}, {"users", signingIn}, {"cluster", clusterViews},
 	} {
 		t.Run(scenario.name, func(t *testing.T) { scenario.run(t, browser) })
 	}

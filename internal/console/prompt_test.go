@@ -13,7 +13,7 @@ import (
 )
 
 type prompt struct {
-	t      *testing.T
+	t      testing.TB
 	ctx    context.Context
 	socket *websocket.Conn
 }

@@ -14,14 +14,14 @@ import (
 
 // A rig is a server, a client of its own port, and a visitor to its console.
 type rig struct {
-	t      *testing.T
+	t      testing.TB
 	server *servertest.Server
 	conn   *redistest.Conn
 	url    string
 	client *http.Client
 }
 
-func newRig(t *testing.T, args string) *rig {
+func newRig(t testing.TB, args string) *rig {
 	server := servertest.StartWithLoops(t, 0, strings.Fields("--http 0 --appendonly no "+args)...)
 	jar, _ := cookiejar.New(nil)
 	client := &http.Client{Jar: jar, Transport: &http.Transport{}}
