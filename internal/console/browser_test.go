@@ -36,6 +36,9 @@ func emptyViews(t *testing.T, browser context.Context) {
 	}
 	b.run("SET k v", "GET k")
 	b.see(".panels", "SET", "GET")
+	b.press("2")
+	b.see(".key", "string") // The tree catches up.
+	b.press("1")
 	b.press("?")
 	b.see("dialog", "Go to a view")
 	b.shoot("shortcuts")
@@ -172,7 +175,7 @@ func signingIn(t *testing.T, browser context.Context) {
 	b.visit("keys?key=secret")
 	b.see("form", "Sign in to Riffle")
 	b.press("shop" + kb.Tab + "wrong" + kb.Enter)
-	b.see(".problem", "wrong")
+	b.see(".problem", "Wrong password")
 	b.shoot("sign-in")
 	b.press("pw" + kb.Enter)
 	b.see("main", "1 key", "cart:1", "Your user may not see this")

@@ -38,7 +38,7 @@ func (c *Console) connect(r *http.Request) (*conn, error) {
 		return nil, err
 	}
 	conn, err := c.connectAs(r, who, requestTimeout)
-	if token := c.sessions.tokenOf(r); token != "" && client.Code(err) == "WRONGPASS" {
+	if token := tokenOf(r); token != "" && client.Code(err) == "WRONGPASS" {
 		c.sessions.end(token)
 		return nil, errSessionOver
 	}

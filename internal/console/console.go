@@ -61,7 +61,7 @@ func Start(options server.ConsoleOptions) (server.Console, error) {
 		return nil, fmt.Errorf("http: %w", err)
 	}
 	c := &Console{options: options, url: "http://" + listener.Addr().String(), connections: make(chan struct{}, maxConnections)}
-	c.sessions = newSessions(listener.Addr(), secure)
+	c.sessions.byToken = map[string]session{}
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop, listener = stop, countingListener{listener, c}
 	if secure {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/riffledb/riffle"
+	_ "github.com/riffledb/riffle/console"
 	"github.com/riffledb/riffle/internal/redistest"
 )
 
@@ -19,11 +21,11 @@ var picture = flag.String("picture", "", "save the README's picture of the conso
 const shop = `
 for i = 1, 120000 do
 	local id = 100000 + i
-	if i % 2 == 0 then redis.call('SET', 'session:' .. id, string.rep('s', 120), 'EX', 3600) end
+	if i % 2 == 0 then redis.call('SET', 'session:' .. id, string.rep('s', 1200), 'EX', 3600) end
 	if i % 5 == 0 then redis.call('HSET', 'user:' .. id, 'name', 'Customer ' .. i, 'plan', 'standard') end
-	if i % 9 == 0 then redis.call('SET', 'cache:product:' .. id, string.rep('p', 600)) end
+	if i % 9 == 0 then redis.call('SET', 'cache:product:' .. id, string.rep('p', 6000)) end
 	if i % 20 == 0 then
-		redis.call('HSET', 'orders:2027', 'order:' .. id, cjson.encode{customer = id - i % 977, total = i % 18731 / 100, state = 'shipped'})
+		redis.call('HSET', 'orders:2027', 'order:' .. id, cjson.encode{customer = 100000 + i * 31 % 9973, total = i % 18731 / 100, state = 'shipped'})
 		redis.call('ZADD', 'rank:sellers', i % 9973, 'product:' .. id)
 	end
 end
@@ -31,28 +33,39 @@ redis.call('RPUSH', 'queue:mail', 'welcome')
 redis.call('XADD', 'events', '*', 'kind', 'deploy')
 redis.call('SADD', 'flags', 'new-checkout')`
 
-// TestPicture runs a made-up shop for a minute, while the console watches.
+// TestPicture runs a made-up shop for 45 seconds, while the console watches.
 func TestPicture(t *testing.T) {
 	if *picture == "" {
 		t.Skip("needs -picture")
 	}
-	b := newRig(t, "--appendonly yes --maxmemory 1gb --maxmemory-policy allkeys-lfu").openTab(startBrowser(t))
+	// With the journal on a real disk, where it does not count as memory.
+	server, err := riffle.Start(riffle.Options{
+		Dir: t.TempDir(), Addr: "127.0.0.1:0", Args: strings.Fields("--http 0 --maxmemory 1gb --maxmemory-policy allkeys-lfu"),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { server.Close() })
+	b := (&rig{t: t, conn: redistest.Dial(t, server.Addr()), url: server.ConsoleURL()}).openTab(startBrowser(t))
 	b.do("EVAL", shop, "0")
 	b.run("CONFIG RESETSTAT", "SLOWLOG RESET")
-	b.act(chromedp.EmulateViewport(1200, 740))
+	b.act(chromedp.EmulateViewport(1200, 790))
 	b.visit("overview")
 	var clients []*redistest.Conn
-	for start := time.Now(); time.Since(start) < 59*time.Second; time.Sleep(10 * time.Millisecond) {
-		seconds := time.Since(start).Seconds()
-		busy := 1 + 0.2*math.Sin(seconds/5) + 0.08*math.Sin(seconds*1.3) + 0.6*math.Exp(-math.Pow(seconds-38, 2)/18)
+	start := time.Now()
+	for tick := range 4500 {
+		time.Sleep(time.Until(start.Add(time.Duration(tick) * 10 * time.Millisecond)))
+		seconds := float64(tick) / 100
+		busy := 1 + 0.2*math.Sin(seconds/5) + 0.08*math.Sin(seconds*1.3) + 0.6*math.Exp(-math.Pow(seconds-29, 2)/18)
 		for len(clients) < int(20*busy) {
-			clients = append(clients, redistest.Dial(t, b.server.Addr))
+			clients = append(clients, redistest.Dial(t, server.Addr()))
 		}
 		shopFor(clients[rand.IntN(len(clients))], int(400*busy))
 	}
 	b.save(*picture)
 	b.visit("keys?key=orders:2027&order=newest")
 	b.see(".page", "order:220000")
+	b.see(".tree", "session:")
 	b.shoot("shop")
 	b.click("[title^=Theme]", "")
 	b.click("[title^=Theme]", "")
@@ -71,6 +84,7 @@ func shopFor(conn *redistest.Conn, commands int) {
 	mix := []string{
 		"GET session:%d", "GET session:%d", "GET session:%d", "GET session:%d", "GET session:%d", "HGETALL user:%d", "HGETALL user:%d",
 		"SET cache:page:%d rendered EX 20", "SET cache:page:%d rendered EX 20", "ZINCRBY rank:sellers 1 product:%d", "EXPIRE session:%d 3600",
+		"INCR views:%d",
 	}
 	var batch strings.Builder
 	for range commands {

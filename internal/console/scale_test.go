@@ -44,13 +44,13 @@ func BenchmarkBrowser(b *testing.B) {
 				spent[name] += millis
 			}
 			measure("first", "location.hash = '#/keys'")
-			b.ReportMetric(spent["first"], "first-ms")
 			b.Logf("the index takes %s", page.conn.Info("used_memory_prefix_index_human"))
 			for b.Loop() {
 				measure("prefix", "location.hash = '#/keys?prefix="+shape.prefix+"'")
 				measure("top", "location.hash = '#/keys'")
 				measure("open", "document.querySelector('.folder, .more').click()")
 			}
+			b.ReportMetric(spent["first"], "first-ms")
 			page.shoot("scale-" + shape.name)
 			for _, name := range []string{"prefix", "top", "open"} {
 				b.ReportMetric(spent[name]/float64(b.N), name+"-ms")

@@ -3,9 +3,8 @@ package console
 import (
 	"crypto/rand"
 	"maps"
-	"net"
 	"net/http"
-	"strconv"
+	"net/url"
 	"sync"
 	"time"
 
@@ -33,18 +32,8 @@ type session struct {
 
 // sessions are found by the random token in a cookie.
 type sessions struct {
-	cookie  http.Cookie
 	mu      sync.Mutex
 	byToken map[string]session
-}
-
-func newSessions(addr net.Addr, secure bool) sessions {
-	// Cookies ignore ports, and one host may run several servers.
-	name := "riffle-" + strconv.Itoa(addr.(*net.TCPAddr).Port)
-	return sessions{
-		cookie:  http.Cookie{Name: name, HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode},
-		byToken: map[string]session{},
-	}
 }
 
 func (s *sessions) begin(who credentials, now time.Time) (token string) {
@@ -81,8 +70,11 @@ func (s *sessions) end(token string) {
 	delete(s.byToken, token)
 }
 
-func (s *sessions) tokenOf(r *http.Request) string {
-	cookie, err := r.Cookie(s.cookie.Name)
+// cookieName has the port in it, which cookies ignore: one host may run several servers.
+func cookieName(r *http.Request) string { return "riffle" + (&url.URL{Host: r.Host}).Port() }
+
+func tokenOf(r *http.Request) string {
+	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
 		return ""
 	}
@@ -90,9 +82,9 @@ func (s *sessions) tokenOf(r *http.Request) string {
 }
 
 // setCookie removes the cookie if the token is empty.
-func (s *sessions) setCookie(w http.ResponseWriter, token string) {
-	cookie := s.cookie
-	if cookie.Value, cookie.Path = token, "/"; token == "" {
+func setCookie(w http.ResponseWriter, r *http.Request, token string) {
+	cookie := http.Cookie{Name: cookieName(r), Value: token, Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode}
+	if token == "" {
 		cookie.MaxAge = -1
 	}
 	http.SetCookie(w, &cookie)
@@ -102,7 +94,7 @@ func (s *sessions) setCookie(w http.ResponseWriter, token string) {
 // Authorization header. A session that has ended is an error, lest its owner
 // go on as the default user unawares.
 func (c *Console) credentialsOf(r *http.Request) (credentials, error) {
-	if token := c.sessions.tokenOf(r); token != "" {
+	if token := tokenOf(r); token != "" {
 		who, ok := c.sessions.find(token, time.Now())
 		if !ok {
 			return credentials{}, errSessionOver
@@ -136,14 +128,14 @@ func (c *Console) serveSession(w http.ResponseWriter, r *http.Request) error {
 	conn, err := c.connect(r)
 	if err != nil {
 		if statusOf(err) == http.StatusUnauthorized {
-			c.sessions.setCookie(w, "")
+			setCookie(w, r, "")
 		}
 		return err
 	}
 	defer conn.close()
 	return writeJSON(w, identity{
 		User:      conn.user(),
-		SignedIn:  c.sessions.tokenOf(r) != "",
+		SignedIn:  tokenOf(r) != "",
 		Version:   conn.greeting.Field("riffle_version").Text,
 		Cluster:   conn.inCluster(),
 		Databases: c.options.Config().Databases,
@@ -160,15 +152,15 @@ func (c *Console) serveSignIn(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	conn.close()
-	c.sessions.end(c.sessions.tokenOf(r))
-	c.sessions.setCookie(w, c.sessions.begin(who.named(), time.Now()))
+	c.sessions.end(tokenOf(r))
+	setCookie(w, r, c.sessions.begin(who.named(), time.Now()))
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
 func (c *Console) serveSignOut(w http.ResponseWriter, r *http.Request) error {
-	c.sessions.end(c.sessions.tokenOf(r))
-	c.sessions.setCookie(w, "")
+	c.sessions.end(tokenOf(r))
+	setCookie(w, r, "")
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

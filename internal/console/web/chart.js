@@ -1,8 +1,7 @@
 // A line chart of the latest samples.
 
 import {fill, h, svg} from './dom.js';
-import {clock} from './format.js';
-import {keptMillis} from './sampler.js';
+import {clock, span} from './format.js';
 
 /** @import {Measure, Sample} from './sampler.js' */
 
@@ -17,7 +16,7 @@ import {keptMillis} from './sampler.js';
  */
 
 const margin = {left: 58, right: 2, top: 8, bottom: 20};
-const shortestMillis = 60_000;
+const shortestMillis = 30_000;
 const gapMillis = 4000;
 
 /** Returns a round number of at least value, whose half is round too.
@@ -77,7 +76,7 @@ export class Chart {
     const right = this.#plot.clientWidth - margin.right, floor = this.#plot.clientHeight - margin.bottom;
     if (floor < 0) return;
     const end = samples.at(-1)?.time ?? 0;
-    const millis = Math.min(Math.max(Math.ceil((end - (samples[0]?.time ?? 0)) / shortestMillis), 1) * shortestMillis, keptMillis);
+    const millis = Math.max(end - (samples[0]?.time ?? 0), shortestMillis), past = span(Math.round(millis / 5000) * 5);
     const known = lines.flatMap(([measure]) => samples.map(({values}) => values[measure])).filter(Number.isFinite);
     const top = roundUp(Math.max(least, ...known), base);
     /** @param {number} time */
@@ -98,9 +97,9 @@ export class Chart {
       const d = `M${run.map(({time, values}) => `${x(time).toFixed(1)} ${y(values[measure]).toFixed(1)}`).join('L')}h0`;
       return [svg('path', {class: `line series${i}`, d}), i === 0 && svg('path', {class: 'area', d: `${d}V${floor}H${x(run[0].time)}z`})];
     }));
-    fill(this.#plot, svg('svg', {role: 'img', 'aria-label': `${title} over the last ${millis / 60_000} min`},
+    fill(this.#plot, svg('svg', {role: 'img', 'aria-label': `${title} over the last ${past}`},
       ...grid, ...curves.reverse(),
-      svg('text', {x: margin.left, y: floor + 16}, `${millis / 60_000} min ago`),
+      svg('text', {x: margin.left, y: floor + 16}, `${past} ago`),
       svg('text', {x: right, y: floor + 16, 'text-anchor': 'end'}, 'now'),
       pointed && svg('line', {class: 'cursor', x1: x(pointed.time), x2: x(pointed.time), y1: margin.top, y2: floor}),
       known.length === 0 && samples.length > 0 && svg('text', {x: (margin.left + right) / 2, y: y(top * 0.75) + 4, 'text-anchor': 'middle'}, silence)));

@@ -49,7 +49,7 @@ export function clusterView(identity, sampler) {
       empty('cluster', 'No slot has an owner yet', 'This member is waiting for ', h('code', {}, 'riffle cluster create'), '.')));
     fill(content,
       parseInfo(info.text).cluster_state !== 'ok' && h('p', {class: 'banner'}, 'Some slots are not being served.'),
-      h('section', {class: 'card'}, h('h2', {}, `${count(owned)} of ${count(allSlots)} slots have an owner`), slotMap(shards)),
+      h('section', {class: 'card'}, h('h2', {}, owned === allSlots ? 'Slots' : `Only ${count(owned)} of ${count(allSlots)} slots have an owner`), slotMap(shards)),
       h('div', {class: 'shards'}, ...shards.map((shard, i) => shardCard(shard, i, self.text))));
   }
   return {element, show};

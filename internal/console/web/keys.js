@@ -10,7 +10,7 @@ import {valueOf} from './value.js';
 import {empty, heading, iconButton, loader, select} from './widgets.js';
 
 /** @import {Identity} from './api.js' */
-/** @import {Params, View} from './route.js' */
+/** @import {View} from './route.js' */
 /** @import {Sampler} from './sampler.js' */
 
 /** @type {[string, string][]} */
@@ -56,15 +56,16 @@ export function keysView(identity, sampler) {
   sampler.watch(labelDatabases);
 
   let shownValue = '';
-  /** @param {Params} params */
-  function show({prefix = '', fold: separator = ':', ...params}) {
+  /** @type {View['show']} */
+  function show({prefix = '', fold: separator = ':', ...params}, returning) {
     const db = whole(params.db, 0), key = params.key;
     if (document.activeElement !== filter) filter.value = toTyped(prefix);
     databases.value = String(db);
     fold.value = separator;
     labelDatabases();
     tree.show({db, prefix, separator}, key);
-    if (shownValue === JSON.stringify(params)) return;
+    if (returning) tree.catchUp();
+    if (shownValue === JSON.stringify(params) && !returning) return;
     shownValue = JSON.stringify(params);
     const reload = () => loadValue(async () => key === undefined
       ? [empty('keys', 'Choose a key', 'Its value appears here, a page at a time. Press ', h('kbd', {}, '/'), ' to find one by its prefix.')]

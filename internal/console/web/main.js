@@ -99,6 +99,7 @@ function openConsole(identity) {
   function route() {
     const {view, params} = current();
     const page = pages.find(({name}) => name === view) ?? pages[0];
+    const returning = page.view?.element.hidden === true;
     if (!page.view) main.append((page.view = page.make()).element);
     pages.forEach((other, i) => {
       if (other.view) other.view.element.hidden = other !== page;
@@ -106,7 +107,7 @@ function openConsole(identity) {
       if (other === page) tabs[i].href = link(page.name, params);
     });
     document.title = `${page.title} · Riffle · ${location.host}`;
-    page.view.show(params);
+    page.view.show(params, returning);
   }
   addEventListener('hashchange', route);
   addEventListener('keydown', onKey);

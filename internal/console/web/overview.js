@@ -41,11 +41,12 @@ export function overviewView(sampler) {
     if (sampler.denied) return fill(element, heading('Overview'), failure(sampler.error));
     const info = sampler.latest?.info;
     alert.textContent = sampler.error ? `${messageOf(sampler.error)} Trying again.` : info ? trouble(info) : '';
+    element.classList.toggle('stale', Boolean(sampler.error));
     for (const chart of charts) chart.draw(sampler.samples);
     fill(commands, busiest(sampler.samples.slice(-recentSamples)));
     if (!info) return;
-    summary.textContent = `${plural(keysIn(info, 'keys'), 'key')} · up ${span(Number(info.uptime_in_seconds))}`;
-    fill(server, describe(info));
+    summary.textContent = `${plural(keysIn(info, 'keys'), 'key')}${info.cluster_enabled === '1' ? ' on this member' : ''} · up ${span(Number(info.uptime_in_seconds))}`;
+    if (!server.contains(document.activeElement)) fill(server, describe(info));
   }
   sampler.watch(show);
   return {element, show};
@@ -80,15 +81,21 @@ function busiest(samples) {
 }
 
 /** @param {Record<string, string>} info */
+function roleOf(info) {
+  if (info.cluster_enabled === '1') return info.role === 'master' ? 'Leader of its shard' : 'Follower';
+  return info.role === 'master' ? `Primary, ${plural(Number(info.connected_slaves), 'replica')}` : `Replica of ${info.master_host}:${info.master_port}`;
+}
+
+/** @param {Record<string, string>} info */
 function describe(info) {
   const limit = Number(info.maxmemory), slow = Number(info.slowlog_commands_count);
   return facts([
-    ['Role', info.role === 'master' ? `Primary, ${plural(Number(info.connected_slaves), 'replica')}` : `Replica of ${info.master_host}:${info.master_port}`],
+    ['Role', roleOf(info)],
     ['Journal', info.aof_enabled === '1' ? `On${info.aof_current_size ? `, ${size(Number(info.aof_current_size))}` : ''}` : 'Off'],
     ['Memory limit', limit ? `${size(limit)}, ${info.maxmemory_policy}` : 'None'],
     ['Keys with a deadline', count(keysIn(info, 'expires'))],
     ['Expired, evicted', `${count(Number(info.expired_keys))}, ${count(Number(info.evicted_keys))}`],
     ['Error replies', count(Number(info.total_error_replies))],
-    ['Slow commands', slow ? h('a', {href: link('slowlog'), tabindex: -1}, count(slow)) : '0'],
+    ['Slow commands', slow ? h('a', {href: link('slowlog')}, count(slow)) : '0'],
   ]);
 }

@@ -11,7 +11,7 @@ import {heading} from './widgets.js';
 const keptBlocks = 500;
 const keptLines = 200;
 const signedOut = 4401;
-const secret = /^(\s*(?:auth|hello\s+\d+\s+auth|acl\s+setuser\s+\S+|config\s+set\s+\S*(?:pass|auth|secret)))\s.*$/is;
+const secret = /^(\s*(?:auth|(?:hello|migrate)(?=.*\sauth)|acl\s+setuser\s+\S+|config\s+set(?=.*(?:pass|auth|secret))))\s.*$/is;
 const streaming = /^\s*(?:[ps]?subscribe|monitor)\b/i;
 
 /** @returns {View} */

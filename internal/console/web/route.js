@@ -7,7 +7,7 @@ import {encode, hex} from './bytes.js';
 /**
  * @typedef {object} View
  * @property {HTMLElement} element
- * @property {(params: Params) => unknown} show Called when it appears, and when its address changes.
+ * @property {(params: Params, returning: boolean) => unknown} show Called when it appears, and when its address changes.
  */
 
 /** @returns {{view: string, params: Params}} */

@@ -7,7 +7,7 @@ import {messageOf} from './widgets.js';
 
 const interval = 1000;
 const patience = 5000;
-export const keptMillis = 5 * 60_000;
+const keptMillis = 5 * 60_000;
 
 // What the console itself sends each second, which would keep an idle server from looking idle.
 const ownCommands = new Set(['hello', 'info', 'latency|histogram', 'cluster|shards', 'cluster|info', 'cluster|myid']);

@@ -19,7 +19,7 @@ export function signInForm(reason, optional) {
       location.reload();
     } catch (error) {
       const message = messageOf(error);
-      problem.textContent = message.startsWith('WRONGPASS') ? 'The user or password is wrong, or the user is off.' : message;
+      problem.textContent = message.startsWith('WRONGPASS') ? 'Wrong password, or no such user.' : message;
       password.select();
     }
   }
@@ -28,7 +28,7 @@ export function signInForm(reason, optional) {
   return h('form', {class: 'card signin', submit},
     h('img', {src: 'icon.svg', alt: ''}),
     h('h1', {}, 'Sign in to Riffle'),
-    h('p', {}, `Use one of the server's users on ${location.host}.`),
+    h('p', {}, location.host),
     h('label', {}, 'User', user),
     h('label', {}, 'Password', password),
     problem,

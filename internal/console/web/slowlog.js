@@ -22,7 +22,7 @@ export function slowlogView() {
     const [log, config] = await run(0, [['SLOWLOG', 'GET', mostEntries], ['CONFIG', 'GET', setting]]);
     const entries = items(good(log)).map(items).filter(entry => entry.length >= 6), threshold = number(fields(config)[setting]);
     const which = threshold >= 0 ? `of ${micros(threshold)} or more` : `slower than ${setting}`;
-    summary.textContent = entries.length ? `${plural(entries.length, 'call')} ${which}` : '';
+    summary.textContent = entries.length ? plural(entries.length, 'call') + (threshold >= 0 ? ` · threshold ${micros(threshold)}` : '') : '';
     if (threshold < 0 && entries.length === 0) return [empty('slowlog', 'The slow log is off', 'Set ', h('code', {}, setting), ' to turn it on.')];
     if (entries.length === 0) return [empty('slowlog', 'Nothing has been slow', `Calls ${which} appear here.`)];
     if (order.value === 'slowest') entries.sort((a, b) => number(b[2]) - number(a[2]));

@@ -28,6 +28,7 @@ export class Tree {
   #opened = new Set();
   /** @type {WeakMap<Element, string>} */
   #keyOf = new WeakMap();
+  #total = -1;
   #choose;
 
   /** @param {(key: string, replace: boolean) => void} choose replace is set when the arrows pass over a key. */
@@ -47,15 +48,23 @@ export class Tree {
 
   reload() {
     const scope = this.#scope;
+    this.#total = -1;
     this.#load(async () => {
       const level = await this.#read(scope.prefix);
       if (scope !== this.#scope) return [];
+      this.#total = level.total;
       this.summary.textContent = plural(level.total, scope.prefix ? 'match' : 'key', scope.prefix ? 'matches' : 'keys');
       if (level.entries.length > 0) return this.#rows(level, scope.prefix, 1, true);
       return [scope.prefix
         ? empty('keys', 'No match', 'No key starts with ', h('code', {}, show(scope.prefix, {most: longestLabel})), '. This is a prefix, not a pattern.')
         : empty('keys', 'No keys here', 'Try ', h('code', {}, 'SET greeting hello'), ' at the ', h('a', {href: link('prompt')}, 'prompt'), '.')];
     });
+  }
+
+  /** Reloads, which loses the reader's place, only if the number of keys has changed. */
+  async catchUp() {
+    const level = await this.#read(this.#scope.prefix).catch(() => undefined);
+    if (level?.total !== this.#total) this.reload();
   }
 
   focus() {
