@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 var picture = flag.String("picture", "", "save the README's picture of the console in this file")
 
 const shop = `
-for i = 1, 120000 do
+for i = ARGV[1] + 1, ARGV[1] + 1000 do
 	local id = 100000 + i
 	if i % 2 == 0 then redis.call('SET', 'session:' .. id, string.rep('s', 1200), 'EX', 3600) end
 	if i % 5 == 0 then redis.call('HSET', 'user:' .. id, 'name', 'Customer ' .. i, 'plan', 'standard') end
@@ -28,10 +29,7 @@ for i = 1, 120000 do
 		redis.call('HSET', 'orders:2027', 'order:' .. id, cjson.encode{customer = 100000 + i * 31 % 9973, total = i % 18731 / 100, state = 'shipped'})
 		redis.call('ZADD', 'rank:sellers', i % 9973, 'product:' .. id)
 	end
-end
-redis.call('RPUSH', 'queue:mail', 'welcome')
-redis.call('XADD', 'events', '*', 'kind', 'deploy')
-redis.call('SADD', 'flags', 'new-checkout')`
+end`
 
 // TestPicture runs a made-up shop for 45 seconds, while the console watches.
 func TestPicture(t *testing.T) {
@@ -47,8 +45,10 @@ func TestPicture(t *testing.T) {
 	}
 	t.Cleanup(func() { server.Close() })
 	b := (&rig{t: t, conn: redistest.Dial(t, server.Addr()), url: server.ConsoleURL()}).openTab(startBrowser(t))
-	b.do("EVAL", shop, "0")
-	b.run("CONFIG RESETSTAT", "SLOWLOG RESET")
+	for first := 0; first < 120_000; first += 1000 {
+		b.do("EVAL", shop, "0", strconv.Itoa(first))
+	}
+	b.run("RPUSH queue:mail welcome", "XADD events * kind deploy", "SADD flags new-checkout", "CONFIG RESETSTAT", "SLOWLOG RESET")
 	b.act(chromedp.EmulateViewport(1200, 790))
 	b.visit("overview")
 	var clients []*redistest.Conn

@@ -24,7 +24,8 @@ const gapMillis = 4000;
 function roundUp(value, base) {
   const unit = base ** Math.floor(Math.log(value) / Math.log(base));
   const power = 10 ** Math.floor(Math.log10(value / unit));
-  return Math.min(base, power * ([1, 2, 3, 4, 6, 8].find(step => step * power * unit >= value) ?? 10)) * unit;
+  const round = power * ([1, 2, 3, 4, 6, 8].find(step => step * power * unit >= value) ?? 10);
+  return (round < 1000 ? round : base) * unit;
 }
 
 /** Returns the runs of points that are to be joined.

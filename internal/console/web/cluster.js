@@ -44,7 +44,7 @@ export function clusterView(identity, sampler) {
   function draw([list, info, self]) {
     const shards = items(list).map(toShard).sort((a, b) => (a.ranges[0]?.[0] ?? allSlots) - (b.ranges[0]?.[0] ?? allSlots));
     const owned = shards.reduce((total, shard) => total + shard.slots, 0);
-    summary.textContent = `${plural(shards.length, 'shard')} · ${plural(shards.flatMap(shard => shard.members).length, 'member')}`;
+    summary.textContent = owned === 0 ? '' : `${plural(shards.length, 'shard')} · ${plural(shards.flatMap(shard => shard.members).length, 'member')}`;
     if (owned === 0) return fill(content, h('section', {class: 'card'},
       empty('cluster', 'No slot has an owner yet', 'This member is waiting for ', h('code', {}, 'riffle cluster create'), '.')));
     fill(content,
