@@ -16,7 +16,7 @@ import (
 
 func TestBytesArriveInOrderAndThenTheEnd(t *testing.T) {
 	sent := make([]byte, 3<<20)
-	rand.NewChaCha8([32]byte{}).Read(sent)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	client, server := pipe.New(nil, nil)
 	go func() {
 		defer client.Close()
