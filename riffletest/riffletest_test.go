@@ -68,6 +68,7 @@ func TestCommandsTellTheTestsTime(t *testing.T) {
 	s := riffletest.Start(t)
 	s.SetTime(time.Unix(1_600_000_000, 0))
 	c := connect(t, s)
+	c.expect("INFO server", "uptime_in_seconds:0")
 	c.expect("XADD events * n 1", `"1600000000000-0"`)
 	c.expect("SET key value", "OK")
 	c.expect("XGROUP CREATE events workers 0", "OK")

@@ -201,7 +201,7 @@ func (s *Session) flags(p profile) string {
 		"N")
 }
 
-func (s *Session) age(now time.Time) int64 { return int64(now.Sub(s.opened) / time.Second) }
+func (s *Session) age(now time.Time) int64 { return max(0, int64(now.Sub(s.opened)/time.Second)) }
 
 type clientFilter func(*Session) bool
 

@@ -118,7 +118,7 @@ func human(bytes int64) string {
 
 func reportServer(s *Session, r *report) {
 	now := s.engine.options.Clock()
-	uptime := int64(now.Sub(s.engine.facts.started) / time.Second)
+	uptime := max(0, int64(now.Sub(s.engine.facts.started)/time.Second))
 	executable, _ := os.Executable() // Where the system cannot tell, the field is empty.
 	r.field("redis_version", RedisVersion)
 	r.field("redis_git_sha1", revision())
