@@ -221,8 +221,11 @@ func (c clusterDev) Run() error {
 	if err != nil {
 		return err
 	}
-	// A second signal is not to leave the members half stopped.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // As it is under nohup.
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	a := admin.Admin{Options: client.Options{Port: uint16(c.Port), Password: cfg.RequirePass}, Out: os.Stdout}
 	return a.RunDev(ctx, admin.Dev{

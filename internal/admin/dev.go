@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/topology"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -87,7 +88,7 @@ func (a *Admin) RunDev(ctx context.Context, d Dev) (err error) {
 	for {
 		select {
 		case c := <-family.ended:
-			a.say("The member on port %d has ended (%v). To start it again: %s", c.port, c.ProcessState, c.commandLine())
+			a.say("The member on port %d has ended (%s). To start it again: %s", c.port, c.fate(), c.commandLine())
 		case <-ctx.Done():
 			a.say("Stopping")
 			return nil
@@ -95,37 +96,54 @@ func (a *Admin) RunDev(ctx context.Context, d Dev) (err error) {
 	}
 }
 
-// assemble returns once the members serve as a cluster.
-func (a *Admin) assemble(ctx context.Context, d Dev, state devState, family *family) error {
+// assemble returns once the members serve as a cluster. One that has been
+// formed goes on without any that cannot start, such as one that was removed.
+func (a *Admin) assemble(ctx context.Context, d Dev, state devState, family *family) (err error) {
 	var addresses []string
 	for _, c := range family.children {
-		if err := a.awaitChild(ctx, c); err != nil {
+		if err = a.awaitChild(ctx, c); err == nil {
+			a.say("Started %s, process %d", c.address(), c.Process.Pid)
+			addresses = append(addresses, c.address())
+		} else if !state.Formed {
 			return err
 		}
-		a.say("Started %s, process %d", c.address(), c.Process.Pid)
-		addresses = append(addresses, c.address())
 	}
-	if !state.Formed {
-		if err := a.Create(ctx, topology.DefaultName, d.Members, addresses); err != nil {
-			return err
+	switch {
+	case addresses == nil:
+		return err
+	case state.Formed:
+		return a.awaitLeaders(ctx, addresses)
+	}
+	if err := a.Create(ctx, topology.DefaultName, d.Members, addresses); err != nil {
+		return err
+	}
+	state.Formed = true
+	return d.save(state)
+}
+
+// awaitLeaders shows the cluster once every shard has a leader, or has had time to elect one.
+func (a *Admin) awaitLeaders(ctx context.Context, addresses []string) error {
+	var p *picture
+	err := persist(ctx, func() (err error) {
+		for _, address := range addresses {
+			if r, err := a.report(ctx, address); err == nil {
+				a.note(r)
+			}
 		}
-		state.Formed = true
-		return d.save(state)
-	}
-	// A shard that has since gained members elsewhere may be without a majority, which is shown.
-	_ = persist(ctx, func() error {
-		p, err := a.look(ctx)
-		if err != nil {
+		if p, err = a.look(ctx); err != nil {
 			return notYet{err}
 		}
-		for _, shard := range p.shards() {
-			if p.leader(shard) == nil {
-				return notYet{errors.New("no leader")}
-			}
+		if p.served() < slot.Count || p.disagreement() != nil {
+			return notYet{errors.New("the members have yet to find each other")}
 		}
 		return nil
 	})
-	return a.conclude(ctx)
+	if p == nil {
+		return err
+	}
+	a.say("")
+	a.show(ctx, p)
+	return nil
 }
 
 // awaitChild returns once c has loaded its data, however long that takes.
@@ -137,7 +155,7 @@ func (a *Admin) awaitChild(ctx context.Context, c *child) error {
 		select {
 		case <-time.After(pollInterval / 4):
 		case <-c.done:
-			return fmt.Errorf("the member on port %d did not start: %s", c.port, c.lastWords())
+			return fmt.Errorf("the member on port %d did not start: %s", c.port, c.fate())
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

@@ -79,11 +79,11 @@ func (f *family) stop() {
 
 func (c *child) address() string { return devAddress(c.port) }
 
-// lastWords returns the last line of the child's log.
-func (c *child) lastWords() string {
+// fate says why the child ended: if it failed, in the last line of its log.
+func (c *child) fate() string {
 	text, err := os.ReadFile(c.log)
-	if err != nil {
-		return err.Error()
+	if err != nil || c.ProcessState.ExitCode() != 1 {
+		return c.ProcessState.String()
 	}
 	lines := strings.TrimSpace(string(text))
 	return strings.TrimPrefix(lines[strings.LastIndexByte(lines, '\n')+1:], "riffle: ")
