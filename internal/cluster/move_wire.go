@@ -85,7 +85,7 @@ type remoteError struct{ text, kind string }
 func (e remoteError) Error() string { return e.text }
 
 // Is leaves out ErrNotLeader, which would be taken to be about this member.
-func (e remoteError) Is(kind error) bool { return kind != ErrNotLeader && kind.Error() == e.kind } //nolint:errorlint // This is the comparison that errors.Is asks for.
+func (e remoteError) Is(kind error) bool { return kind != ErrNotLeader && kind.Error() == e.kind }
 
 // A wire is either end of a move's connection.
 type wire struct {
