@@ -52,12 +52,13 @@ var geoCommands = []Command{
 		Name: "GEOSEARCHSTORE", Syntax: "destination source" + geoSearchSyntax + " [STOREDIST]",
 		Summary: "Store the places in a circle or a box, and return their number.",
 		Arity:   -8, Keys: KeyAt(1, OW|Update).And(KeyAt(2, RO|Access)), Flags: Write | DenyOOM, Run: geoForm{stores: true}.run,
+		Relay: relayedByHandler,
 	},
 	{
 		Name: "GEORADIUS", Syntax: "key longitude latitude" + geoRadiusSyntax + geoStoreSyntax,
 		Summary: "Return or store the places around a point. GEOSEARCH does more.",
 		Arity:   -6, Keys: geoRadiusKeys(6), Flags: Write | DenyOOM, Run: geoForm{center: geoByPoint, stores: true}.run,
-		Events: event("georadiusstore"),
+		Events: event("georadiusstore"), Relay: relayedByHandler,
 	},
 	{
 		Name: "GEORADIUS_RO", Syntax: "key longitude latitude" + geoRadiusSyntax,
@@ -68,7 +69,7 @@ var geoCommands = []Command{
 		Name: "GEORADIUSBYMEMBER", Syntax: "key member" + geoRadiusSyntax + geoStoreSyntax,
 		Summary: "Return or store the places around another. GEOSEARCH does more.",
 		Arity:   -5, Keys: geoRadiusKeys(5), Flags: Write | DenyOOM, Run: geoForm{center: geoByMember, stores: true}.run,
-		Events: event("georadiusstore"),
+		Events: event("georadiusstore"), Relay: relayedByHandler,
 	},
 	{
 		Name: "GEORADIUSBYMEMBER_RO", Syntax: "key member" + geoRadiusSyntax,

@@ -285,5 +285,6 @@ func (q *geoQuery) store(tx *keyspace.Tx, matches []geoMatch, w *resp.Writer) {
 		}
 		result.Set(member, score)
 	}
+	relayZSet(tx, q.target, result) // Another server's trigonometry may differ in the last digit.
 	storeZSet(tx, q.target, result, w)
 }

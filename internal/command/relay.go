@@ -4,12 +4,15 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/zset"
 )
 
 // A relayFunc sends replicas the commands that do what a call has just done,
@@ -77,6 +80,20 @@ func relayRestore(tx *keyspace.Tx, args resp.Args) {
 	} else {
 		relayKey(tx, args[1]) // Fields may have expired on the way in.
 	}
+}
+
+// relayZSet replaces a key by a sorted set.
+func relayZSet(tx *keyspace.Tx, key []byte, z zset.ZSet) {
+	if tx.Relay([]byte("UNLINK"), key); !tx.Relaying() || z.Len() == 0 {
+		return
+	}
+	args := append(make(resp.Args, 0, 2+2*z.Len()), []byte("ZADD"), key)
+	z.Walk(z.Whole(), false, func(e entry.Entry) bool {
+		member, score := zset.Split(e)
+		args = append(args, number.AppendFloat(nil, score), member)
+		return true
+	})
+	tx.Relay(args...)
 }
 
 // relayString sends the string at the first key, with its deadline.

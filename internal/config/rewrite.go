@@ -87,6 +87,9 @@ func (e *fileEdit) set(s *setting, value string, directives []*directive) {
 	if s.is(accumulates) && value != "" && slices.ContainsFunc(directives, included) {
 		lines = append(lines, formatLine(s, ""))
 	}
+	if s.name() == "replicaof" && value == "" {
+		value = "no one" // Redis would refuse an empty one.
+	}
 	lines = append(lines, formatLine(s, value))
 
 	for i, d := range directives {

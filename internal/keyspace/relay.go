@@ -41,7 +41,7 @@ func (tx *Tx) Relaying() bool { return tx.ks.relay.Load() != nil }
 
 // Relay sends replicas a command for the selected database, as part of the transaction.
 func (tx *Tx) Relay(args ...[]byte) {
-	if tx.Relaying() {
+	if tx.Relaying() && tx.dbNum < tx.Databases() { // Not Arrivals, which no client sees.
 		tx.effects.relayed.add(tx.dbNum, args)
 	}
 }

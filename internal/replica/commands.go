@@ -142,7 +142,7 @@ func (w *wishes) wish(option, value []byte) error {
 	case "rdb-no-checksum":
 		return parseSwitch(&w.noChecksum, value)
 	case "rdb-filter-only":
-		w.onlyFile, w.noKeys, w.noFunctions = true, true, len(value) == 0
+		w.noKeys, w.noFunctions = true, len(value) == 0
 		if len(value) > 0 && !is(value, "functions") {
 			return errFilter
 		}

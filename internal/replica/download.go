@@ -14,7 +14,6 @@ import (
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/persist"
 	"github.com/riffledb/riffle/internal/rdb"
-	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // download replaces the data by the RDB file that the primary is about to send.
@@ -105,7 +104,7 @@ func copyUpTo(w io.Writer, r io.Reader, mark []byte) (size int64, err error) {
 }
 
 // inspect reads an RDB file through, and returns the database in which the stream goes on.
-func inspect(file vfs.File, size int64, databases int) (db int, err error) {
+func inspect(file io.ReaderAt, size int64, databases int) (db int, err error) {
 	w, err := rdb.NewWalker(io.NewSectionReader(file, 0, size), size, false)
 	for err == nil {
 		var it *rdb.Item

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/replica"
 	"github.com/riffledb/riffle/internal/topology"
@@ -12,7 +13,8 @@ func (s *Server) attachReplication(dir vfs.FS) {
 	s.replication.Attach(replica.Options{Engine: s.engine, Scripts: &s.scripts, Store: s.store, FS: dir, Port: s.port})
 	if node := s.Node(); node != nil {
 		node.Watch(func(old, next *topology.View) {
-			if old.Leading && !next.Leading {
+			// Slots come and go without a command that a replica could run.
+			if old.Leading && (!next.Leading || next.Home == nil || old.Home == nil || !slices.Equal(old.Home.Claims, next.Home.Claims)) {
 				s.replication.Reset()
 			}
 		})
