@@ -44,7 +44,7 @@ func TestOtherSitesCannotDriveIt(t *testing.T) {
 		r.expect(200, "PONG", "POST /api/run", ping, "Host", host, "Origin", "http://"+host, "Sec-Fetch-Site", "same-origin")
 	}
 	page, _ := r.ask("GET /", "", "Sec-Fetch-Site", "cross-site") // A link from elsewhere may be followed.
-	if policy := page.Header.Get("Content-Security-Policy"); page.StatusCode != 200 || !strings.Contains(policy, "frame-ancestors 'none'") {
+	if policy := page.Header.Get("Content-Security-Policy"); page.StatusCode != http.StatusOK || !strings.Contains(policy, "frame-ancestors 'none'") {
 		t.Errorf("the page came with %s and the policy %q", page.Status, policy)
 	}
 }
@@ -142,7 +142,7 @@ func TestMetrics(t *testing.T) {
 	}
 
 	r.run("CONFIG SET requirepass secret")
-	if response, _ := r.ask("GET /metrics", ""); response.StatusCode != 401 || response.Header.Get("WWW-Authenticate") == "" {
+	if response, _ := r.ask("GET /metrics", ""); response.StatusCode != http.StatusUnauthorized || response.Header.Get("WWW-Authenticate") == "" {
 		t.Errorf("without a password: %s %v", response.Status, response.Header)
 	}
 	r.expect(403, "NOPERM", "GET /metrics", "", "Basic", "shop:pw")

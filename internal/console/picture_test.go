@@ -56,7 +56,7 @@ func TestPicture(t *testing.T) {
 	for tick := range 4500 {
 		time.Sleep(time.Until(start.Add(time.Duration(tick) * 10 * time.Millisecond)))
 		seconds := float64(tick) / 100
-		busy := 1 + 0.2*math.Sin(seconds/5) + 0.08*math.Sin(seconds*1.3) + 0.6*math.Exp(-math.Pow(seconds-29, 2)/18)
+		busy := 1 + 0.2*math.Sin(seconds/5) + 0.08*math.Sin(seconds*1.3) + 0.6*math.Exp(-(seconds-29)*(seconds-29)/18)
 		for len(clients) < int(20*busy) {
 			clients = append(clients, redistest.Dial(t, server.Addr()))
 		}

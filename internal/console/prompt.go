@@ -86,7 +86,7 @@ func (p *prompt) hangUp(cause error) {
 	if statusOf(cause) == http.StatusUnauthorized {
 		p.socket.Close(statusSignedOut, "")
 	} else {
-		p.socket.CloseNow()
+		_ = p.socket.CloseNow() // It fails if the page has hung up first.
 	}
 }
 

@@ -25,7 +25,7 @@ func (r *rig) prompt() prompt {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.t.Cleanup(func() { socket.CloseNow() })
+	r.t.Cleanup(func() { _ = socket.CloseNow() })
 	return prompt{r.t, ctx, socket}
 }
 
@@ -69,7 +69,7 @@ func TestHangingUpCancelsABlockedCommand(t *testing.T) {
 	p := r.prompt()
 	p.send("BLPOP jobs 0")
 	redistest.Eventually(t, "blocking", func() bool { return r.conn.InfoInt("blocked_clients") == 1 })
-	p.socket.CloseNow()
+	_ = p.socket.CloseNow()
 	redistest.Eventually(t, "the end of the client", func() bool { return r.conn.InfoInt("connected_clients") == 1 })
 
 	r.prompt().send("BLPOP jobs 0")
