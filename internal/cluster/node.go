@@ -58,6 +58,8 @@ type Node struct {
 	// opened is set once the group is there, and restoring while data is replaced.
 	opened, restoring atomic.Bool
 
+	// failure is why the group stopped by itself, for Close to return.
+	failure atomic.Pointer[error]
 	closing context.Context
 	cancel  func()
 	tasks   []func(context.Context)
@@ -109,7 +111,7 @@ func (n *Node) Load(ctx context.Context, slow func()) error {
 	n.assemble()
 	defer context.AfterFunc(ctx, n.cancel)()
 	n.group, err = consensus.Open(ctx, consensus.Options{
-		ID: raftID(id), FS: n.FS, Machine: machine{n}, Log: n.log, OnFatal: n.OnFatal,
+		ID: raftID(id), FS: n.FS, Machine: machine{n}, Log: n.log, OnFatal: n.stopFor,
 		ElectionTimeout: n.engine.Config().ClusterElectionTimeout,
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return n.mesh.Dial(ctx, address, raftService)
@@ -140,6 +142,16 @@ func (n *Node) Go(task func(context.Context)) {
 	}
 }
 
+// stopFor has the server close, since the member can go on no longer.
+func (n *Node) stopFor(cause error) {
+	if errors.Is(cause, consensus.ErrRemoved) {
+		n.log.Warn("this member has been removed from its shard; with an empty dir it can join one again")
+	} else {
+		n.failure.Store(&cause)
+	}
+	n.OnFatal(cause)
+}
+
 // Close leaves the group. No command may be running.
 func (n *Node) Close() error {
 	err := n.Finish()
@@ -150,6 +162,9 @@ func (n *Node) Close() error {
 	}
 	if n.running.Wait(); n.replayer != nil {
 		n.replayer.Close()
+	}
+	if failure := n.failure.Load(); failure != nil && !errors.Is(err, *failure) {
+		err = errors.Join(*failure, err)
 	}
 	return errors.Join(err, n.Store.Close())
 }
