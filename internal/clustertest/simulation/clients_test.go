@@ -132,7 +132,7 @@ func (u *user) work(stop *atomic.Bool) {
 			batch[i] = randomRequest(random, fmt.Sprintf("<%d.%d>", u.id, serial))
 			batch[i].tag = batch[0].tag
 		}
-		u.send(batch)
+		_, _ = u.send(batch) // The history has the outcome.
 	}
 }
 

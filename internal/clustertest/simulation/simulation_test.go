@@ -119,12 +119,12 @@ func (o *outcome) compareMembers(c *connections) error {
 			holders[tag] = m.shard
 			reply, err := c.do(m.address(), command{"READONLY"}, command{"MGET", registerOf(tag), logOf(tag)})
 			if err != nil || render(reply) != p.both("") {
-				return fmt.Errorf("%s has %s for tag %s, not %s (%v)", m.ip, render(reply), tag, p.both(""), err)
+				return errors.Join(err, fmt.Errorf("%s has %s for tag %s, not %s", m.ip, render(reply), tag, p.both("")))
 			}
 			keys += int64(len(slices.DeleteFunc(reply.Items, func(r client.Reply) bool { return r.Kind == client.Null })))
 		}
 		if size, err := c.do(m.address(), command{"DBSIZE"}); err != nil || size.Int() != keys {
-			return fmt.Errorf("%s has %d keys, not %d (%v)", m.ip, size.Int(), keys, err)
+			return errors.Join(err, fmt.Errorf("%s has %d keys, not %d", m.ip, size.Int(), keys))
 		}
 	}
 	if len(holders) != len(o.final) {
