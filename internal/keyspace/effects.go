@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // A Log takes the effects of transactions. Append is called before their keys
@@ -142,13 +143,13 @@ func appendFailed(b []byte, failed bool) []byte {
 	return b
 }
 
-func appendArg(b, arg []byte) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(arg))+1), arg...)
-}
+func appendArg(b, arg []byte) []byte { return append(appendArgSize(b, arg), arg...) }
+
+func appendArgSize(b, arg []byte) []byte { return binary.AppendUvarint(b, uint64(len(arg))+1) }
 
 func appendArgs(b []byte, args [][]byte) []byte {
 	for _, arg := range args {
-		b = appendArg(b, arg)
+		b = process.Append(appendArgSize(b, arg), arg)
 	}
 	return b
 }

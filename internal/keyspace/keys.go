@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/types/hash"
 )
 
@@ -183,7 +184,7 @@ func (tx *Tx) Scratch(kind object.Type) *object.Object {
 // SetString replaces key, whatever it holds. value must not lie in that key.
 func (tx *Tx) SetString(key, value []byte, d object.Deadline) {
 	v := tx.overwrite(key)
-	copy(v.Reset(object.String, object.Packed, len(value), d), value)
+	process.Copy(v.Reset(object.String, object.Packed, len(value), d), value)
 	tx.settle(v)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // A Writer collects replies in memory, in the shapes of the client's protocol.
@@ -160,7 +161,7 @@ func (w *Writer) Bulk(b []byte) {
 func (w *Writer) longBulk(b []byte) {
 	w.reserve(len(b) + 32)
 	w.header('$', int64(len(b)))
-	w.Buf = append(append(w.Buf, b...), "\r\n"...)
+	w.Buf = append(process.Append(w.Buf, b), "\r\n"...)
 }
 
 // BulkOrNull writes b if it was found, and otherwise null.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -36,11 +37,11 @@ type conn struct {
 // lengths they declare.
 func (c *conn) room() []byte {
 	if unread := c.in[c.consumed:]; len(unread) <= c.consumed {
-		c.in, c.consumed = append(c.in[:0], unread...), 0
+		c.in, c.consumed = process.Append(c.in[:0], unread), 0
 	}
 	if cap(c.in)-len(c.in) < minRead/4 {
 		unread := c.in[c.consumed:]
-		c.in, c.consumed = append(make([]byte, 0, max(2*len(unread), minRead)), unread...), 0
+		c.in, c.consumed = process.Append(make([]byte, 0, max(2*len(unread), minRead)), unread), 0
 	}
 	return c.in[len(c.in):cap(c.in)]
 }
@@ -95,7 +96,7 @@ func (c *conn) didSend(wk *command.Worker, n int) {
 	c.session.NoteUnsent(len(c.unsent()))
 	// Waiting until most has gone keeps the copying in proportion to the sending.
 	if rest := c.unsent(); len(rest) == 0 || len(rest) <= c.sent/4 {
-		c.out.Buf, c.sent = append(c.out.Buf[:0], rest...), 0
+		c.out.Buf, c.sent = process.Append(c.out.Buf[:0], rest), 0
 	}
 }
 
