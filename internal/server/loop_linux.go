@@ -53,6 +53,8 @@ type loop struct {
 	stopping        bool
 
 	clients atomic.Int32
+	// spare is a shift that has ended, kept so that the next need not grow its buffers anew.
+	spare atomic.Pointer[shift]
 	// notifying means that the gate will wake the loop.
 	notifying atomic.Bool
 	mail      doorbell
@@ -89,14 +91,15 @@ func (l *loop) post(c *loopConn) { l.wake(func() { l.posted = append(l.posted, c
 func (l *loop) stop() { l.wake(func() { l.toStop = true }) }
 
 func (l *loop) run() {
-	s := &shift{loop: l}
-	s.worker = l.engine.NewWorker(s.handOver)
-	defer s.worker.Trim()
+	s := l.spare.Swap(nil)
+	if s == nil {
+		s = &shift{loop: l}
+		s.worker = l.engine.NewWorker(s.handOver)
+	}
 	for {
 		for l.answered < len(l.ready) {
 			if s.readGroup(); !s.runGroup() {
-				s.worker.Publish()
-				l.post(s.current)
+				s.end()
 				return
 			}
 			s.answerGroup()
@@ -105,10 +108,32 @@ func (l *loop) run() {
 			l.wake(func() { l.ended = true })
 			l.poller.close()
 			l.courier.close()
+			s.trim()
 			return
 		}
 		s.beginTurn()
 	}
+}
+
+// end posts back the connection that a relieved shift kept, and leaves the shift as the spare.
+func (s *shift) end() {
+	l, c := s.loop, s.current
+	s.worker.Publish()
+	s.current, s.relieved = nil, false
+	l.keep(s)
+	l.post(c)
+}
+
+// keep replaces the spare shift, by none if s is nil.
+func (l *loop) keep(s *shift) {
+	if old := l.spare.Swap(s); old != nil {
+		old.worker.Trim()
+	}
+}
+
+func (s *shift) trim() {
+	s.worker.Trim()
+	s.keep(nil)
 }
 
 func (s *shift) beginTurn() {
@@ -158,7 +183,7 @@ func (s *shift) await() []unix.EpollEvent {
 	if events := s.poller.sleep(trimAfter); len(events) > 0 {
 		return events
 	}
-	s.worker.Trim()
+	s.trim()
 	s.inputs, s.outputs = nil, nil
 	return s.poller.sleep(-time.Second)
 }
