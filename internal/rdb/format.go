@@ -14,7 +14,6 @@ package rdb
 import (
 	"errors"
 	"fmt"
-	"hash/crc64"
 
 	"github.com/riffledb/riffle/internal/object"
 )
@@ -83,8 +82,3 @@ var (
 
 func malformed(problem string) error { return fmt.Errorf("%w: %s", ErrMalformed, problem) }
 func unsupported(what string) error  { return fmt.Errorf("%w %s", ErrUnsupported, what) }
-
-var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
-
-// checksum continues Redis's CRC-64, which lacks the inversions of Go's.
-func checksum(sum uint64, b []byte) uint64 { return ^crc64.Update(^sum, jones, b) }

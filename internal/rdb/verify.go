@@ -46,32 +46,3 @@ func sumInParallel(f io.ReaderAt, size int64) (sum uint64, err error) {
 	}
 	return sum, cmp.Or(errs...)
 }
-
-// A summer is the checksum of what has been written to it.
-type summer uint64
-
-func (s *summer) Write(b []byte) (int, error) {
-	*s = summer(checksum(uint64(*s), b))
-	return len(b), nil
-}
-
-// shiftChecksum returns the checksum that n more zeros lead to. The checksum is
-// linear, so that of a file is the XOR of its parts' own, each so shifted.
-func shiftChecksum(sum uint64, n int64) uint64 {
-	const oneByte = 1 << (63 - 8) // x⁸, since the top bit is x⁰.
-	for power := uint64(oneByte); n > 0; n, power = n>>1, multiply(power, power) {
-		if n&1 != 0 {
-			sum = multiply(sum, power)
-		}
-	}
-	return sum
-}
-
-// multiply multiplies polynomials, modulo the checksum's.
-func multiply(a, b uint64) (product uint64) {
-	for ; a != 0; a <<= 1 {
-		product ^= b * (a >> 63)
-		b = b>>1 ^ jones[0x80]*(b&1)
-	}
-	return product
-}

@@ -33,7 +33,8 @@ type loader struct {
 	into      *int // The database for every key.
 	replace   bool
 	encoder   rdb.Encoder
-	skew      time.Duration // Of the server's clock, which judges deadlines.
+	skew      time.Duration   // Of the server's clock, which judges deadlines.
+	lately    object.Deadline // What that clock said when it was last read.
 
 	filling, sent *batch
 	delivery      sync.WaitGroup
@@ -55,14 +56,17 @@ func newLoader(ctx context.Context, i *Import, t *tally) (*loader, error) {
 		if now, err := c.Do("TIME"); err == nil {
 			l.skew = time.Until(time.Unix(now.Item(0).Int(), now.Item(1).Int()*1000))
 		}
-		l.encoder.ForValkey = isValkey(c)
+		l.encoder.ForValkey, l.lately = isValkey(c), l.now()
 		return nil
 	})
 }
 
-func (l *loader) now() object.Deadline { return object.Deadline(time.Now().Add(l.skew).UnixMilli()) }
+func (l *loader) now() object.Deadline {
+	return object.Deadline(time.Now().Add(l.skew).UnixMilli())
+}
 
-func (l *loader) passed(d object.Deadline) bool { return d != object.Never && d <= l.now() }
+// passed may be a batch behind the time, in which case the server drops the key.
+func (l *loader) passed(d object.Deadline) bool { return d != object.Never && d <= l.lately }
 
 // admit reports whether an item is to be imported, and counts it if not.
 func (l *loader) admit(it *rdb.Item) bool {
@@ -132,7 +136,7 @@ func (l *loader) dispatch() {
 	l.delivery.Wait()
 	full, empty := l.filling, l.sent
 	empty.ops, empty.bytes.Buf = empty.ops[:0], empty.bytes.Buf[:0]
-	l.filling, l.sent = empty, full
+	l.filling, l.sent, l.lately = empty, full, l.now()
 	l.delivery.Go(func() {
 		l.deliver(full.ops)
 		l.record(rdb.Key, full.ops...)

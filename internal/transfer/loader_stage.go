@@ -123,7 +123,7 @@ func (l *loader) commitStage() {
 	if len(c.held) > 0 {
 		l.stagePiece()
 	}
-	if c.wanted && l.passed(c.Deadline) {
+	if l.lately = l.now(); c.wanted && l.passed(c.Deadline) {
 		l.expired.count(c.Kind)
 		return
 	}
