@@ -109,8 +109,10 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 		r.outcomes[i].err = err
 	}
 	measure := r.workload.prepare(r.data.scaled(l.options))
-	runtime.GC() // Now, rather than in the middle of a round.
-	l.round(r, measure, 0)
+	runtime.GC()  // Now, rather than in the middle of a round.
+	if !l.sweep { // That has no time to warm up: its medians leave out the cold round.
+		l.round(r, measure, 0)
+	}
 	if r.isGauge() {
 		return
 	}

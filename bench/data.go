@@ -72,6 +72,8 @@ type dataset struct {
 	add       command   // Nil leaves the server empty.
 	formation formation // Zero for one server.
 	lookup    string    // The command that finds an item in largeKey, if the items are there.
+	// requests, if set, stores the data in place of add.
+	requests func(o *options) tape
 }
 
 const (
@@ -139,6 +141,9 @@ func (d *dataset) scaled(o *options) *options {
 
 // loader returns the requests that store the data set.
 func (d *dataset) loader(o *options) tape {
+	if d.requests != nil {
+		return d.requests(o)
+	}
 	if d.add == nil {
 		return nil
 	}

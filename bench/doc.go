@@ -21,5 +21,11 @@
 // same bytes for each server. Every reply is checked against a digest of the
 // expected one.
 //
+// # The sweep
+//
+// With -sweep it times every data command instead, on values of 10 elements, of
+// a hundredth of -items and of a tenth. The servers' replies must agree with
+// one another. A summary of the ratios, and of how costs grow, follows the rows.
+//
 // It runs on Linux and needs two cores.
 package main

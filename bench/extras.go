@@ -44,7 +44,7 @@ var smallTypeRows = []row{
 	{name: "BITCOUNT of 1 MB", data: bitmaps, workload: pipeline{command: bitCount, per: bitmapItems}},
 	{name: "PFADD x32", data: sketches, workload: pipeline{command: pfAdd, depth: 32}},
 	{name: "PFCOUNT of two keys x16", data: sketches, workload: pipeline{command: pfCountTwo, depth: 16, per: sketchElements}},
-	{name: "GEOADD x16", data: empty, spoils: true, workload: sweep{places.add, 16}},
+	{name: "GEOADD x16", data: empty, spoils: true, workload: onePass{places.add, 16}},
 	{name: "GEOSEARCH, nearest 10 x16", data: places, workload: pipeline{command: geoSearch, depth: 16}},
 	{name: "SORT of 1,000", data: numberLists, workload: pipeline{command: sortList, per: sortedLength}},
 }
@@ -62,9 +62,11 @@ func bitCount(g *generator, n int) { g.send("BITCOUNT", g.key(n)).expectAny() }
 
 func pfCountTwo(g *generator, n int) { g.send("PFCOUNT", g.key(n), g.key(g.pick())).expectAny() }
 
-// placeOf scatters the items evenly, about 100 m apart however many there are.
-func placeOf(g *generator, item int) (lon, lat string) {
-	h, side := xxh3.HashString(strconv.Itoa(item)), math.Sqrt(float64(g.items))/1000
+func placeOf(g *generator, item int) (lon, lat string) { return placeAmong(g.items, item) }
+
+// placeAmong scatters the items evenly, about 100 m apart however many there are.
+func placeAmong(items, item int) (lon, lat string) {
+	h, side := xxh3.HashString(strconv.Itoa(item)), math.Sqrt(float64(items))/1000
 	angle := func(from float64, share uint32) string {
 		return strconv.FormatFloat(from+side*float64(share)/(1<<32), 'f', 6, 64)
 	}

@@ -23,6 +23,7 @@ type options struct {
 	servers []string
 	rows    *regexp.Regexp
 	extras  bool
+	sweep   bool
 	list    bool
 	chart   string
 
@@ -55,6 +56,10 @@ func parseOptions(args []string) (*options, error) {
 		return err
 	})
 	flags.BoolVar(&o.extras, "extras", false, "include the Extra, Stress and Cluster groups, which naming them in -rows selects too")
+	flags.BoolFunc("sweep", "time every data command at three sizes, in place of the usual rows; sets -rounds and -length, so give those after it", func(string) error {
+		o.sweep, o.rounds, o.roundLength = true, 3, 3*time.Millisecond
+		return nil
+	})
 	flags.BoolVar(&o.list, "list", false, "print the selected rows instead of running them")
 	flags.StringVar(&o.chart, "chart", "", "also draw the ratios of the main groups in this SVG `file`")
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")
@@ -79,6 +84,8 @@ func (o *options) validate() error {
 	switch {
 	case o.rounds < 1, o.roundLength <= 0, o.connections < 1, o.valueSize < 1:
 		return errors.New("-rounds, -length, -connections and -value must be positive")
+	case o.sweep && (o.multi || o.hotKey || o.missPercent > 0 || o.keyShape != "short" || o.chart != ""):
+		return errors.New("-sweep does not go with -multi, -hot, -misses, -keys or -chart")
 	case o.hold < 0:
 		return errors.New("-hold must not be negative")
 	case o.items < minItems:
@@ -97,6 +104,9 @@ func (o *options) validate() error {
 func (o *options) String() string {
 	parts := []string{fmt.Sprintf("%d items, %d-byte %s keys, %d-byte values, %d connections",
 		o.items, len(o.key(0)), o.keyShape, o.valueSize, o.connections)}
+	if o.sweep {
+		parts = []string{"one connection, pipelines of 100"}
+	}
 	mention := func(applies bool, text string) {
 		if applies {
 			parts = append(parts, text)

@@ -57,15 +57,15 @@ func (w pipeline) picks(o *options) []int {
 	return picks
 }
 
-// A sweep is a workload that fills or drains the data set. Every round starts
+// A onePass is a workload that fills or drains the data set. Every round starts
 // from the same data and runs the command once per item, however long that
 // takes: in a fixed time a faster server would reach a different state.
-type sweep struct {
+type onePass struct {
 	command command
 	depth   int
 }
 
-func (w sweep) prepare(o *options) probe {
+func (w onePass) prepare(o *options) probe {
 	t := newGenerator(o, newRandom().Perm(o.items)).record(w.command, w.depth, o.multi)
 	return func(s *server) (sample, error) {
 		if err := s.reload(); err != nil {

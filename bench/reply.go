@@ -18,6 +18,7 @@ type digest struct {
 	values, nulls int
 	sum           uint64
 	countsOnly    bool // In an expectation: sum cannot be known.
+	anything      bool // In an expectation: any reply but an error will do.
 }
 
 // add counts a value by its length and its last eight bytes, which is where
@@ -37,7 +38,14 @@ func (d *digest) add(text []byte) {
 	d.values++
 }
 
+func (d *digest) merge(other digest) {
+	d.values, d.nulls, d.sum = d.values+other.values, d.nulls+other.nulls, d.sum+other.sum
+}
+
 func (d digest) check(want digest) error {
+	if want.anything {
+		return nil
+	}
 	if d.values != want.values || d.nulls != want.nulls {
 		return fmt.Errorf("got %d values and %d nulls, want %d and %d", d.values, d.nulls, want.values, want.nulls)
 	}

@@ -19,6 +19,7 @@ type unit int
 const (
 	operations    unit = iota // Per second.
 	wholeSearches             // Per second too, but shown as the time of one.
+	calls                     // Likewise, in µs.
 	itemBytes
 	totalBytes
 	share    // Of a core, of reads, of a peak.
@@ -30,6 +31,8 @@ func (u unit) format(figure float64) string {
 	switch u {
 	case wholeSearches:
 		return milliseconds(1/figure) + " ms"
+	case calls:
+		return threeDigits(1e6 / figure)
 	case waitTime:
 		return milliseconds(figure) + " ms"
 	case growth:
@@ -47,7 +50,7 @@ func (u unit) format(figure float64) string {
 	return threeDigits(figure/1e3) + "k"
 }
 
-func (u unit) isRate() bool { return u == operations || u == wholeSearches }
+func (u unit) isRate() bool { return u == operations || u == wholeSearches || u == calls }
 
 // advantage says how many times better figure a is than figure b.
 func (u unit) advantage(a, b float64) float64 {
@@ -155,6 +158,10 @@ func report(o *options, programs []program, results []*result) string {
 		fmt.Fprintf(&m, "- %s: `%s`\n", prog.name, strings.TrimSpace(prog.version))
 		columns = append(columns, prog.name)
 	}
+	if o.sweep {
+		m.sweep(o, columns, results)
+		return m.String()
+	}
 	m.figures(columns, results)
 	m.wallClock(columns, results)
 	m.groups(results)
@@ -214,9 +221,9 @@ func groupSize(group string) (n int) {
 }
 
 func geometricMean(values []float64) float64 {
-	product := 1.0
+	var logs float64
 	for _, v := range values {
-		product *= v
+		logs += math.Log(v)
 	}
-	return math.Pow(product, 1/float64(len(values)))
+	return math.Exp(logs / float64(len(values)))
 }

@@ -56,7 +56,7 @@ var allRows = slices.Concat(
 		row{name: "ZADD of a new score x16", data: largeSortedSet, spoils: true, workload: pipeline{command: zadd, depth: 16, passes: 2}},
 		row{name: "ZRANGE of 20 with scores x16", data: largeSortedSet, workload: pipeline{command: zrange, depth: 16, per: rangeLength}},
 		row{name: "SADD of a present member x32", data: largeSet, workload: pipeline{command: addMember("0"), depth: 32}},
-		row{name: "LPUSH x32", data: empty, spoils: true, workload: sweep{lpush, 32}},
+		row{name: "LPUSH x32", data: empty, spoils: true, workload: onePass{lpush, 32}},
 		row{name: "XADD MAXLEN ~ x32", data: empty, spoils: true, workload: pipeline{command: xadd, depth: 32}},
 		row{name: "SET EX x32", data: expiring, workload: pipeline{command: setEx, depth: 32}},
 	),
@@ -90,14 +90,14 @@ var allRows = slices.Concat(
 	group(extraGroup, smallTypeRows...),
 	group(extraGroup, fieldExpiryRows...),
 	group(extraGroup,
-		row{name: "SET of a new key x32", data: empty, spoils: true, workload: sweep{set, 32}},
-		row{name: "DEL x32", data: plainKeys, spoils: true, workload: sweep{del, 32}},
+		row{name: "SET of a new key x32", data: empty, spoils: true, workload: onePass{set, 32}},
+		row{name: "DEL x32", data: plainKeys, spoils: true, workload: onePass{del, 32}},
 		row{name: "INCR x32", data: counters, workload: pipeline{command: incr, depth: 32}},
 		row{name: "MSET of 100", data: plainKeys, workload: pipeline{command: mset100}},
 		row{name: "KEYS `*777`", data: plainKeys, unit: wholeSearches, workload: walk{keysMatching, keysEndingIn("777")}},
 		row{name: "LRANGE of 100 x16", data: lists, workload: pipeline{command: lrange, depth: 16, per: listLength, mayMiss: true}},
-		row{name: "LPOP x32", data: lists, spoils: true, workload: sweep{lpop, 32}},
-		row{name: "SADD of a new member x32", data: empty, spoils: true, workload: sweep{addMember("1"), 32}},
+		row{name: "LPOP x32", data: lists, spoils: true, workload: onePass{lpop, 32}},
+		row{name: "SADD of a new member x32", data: empty, spoils: true, workload: onePass{addMember("1"), 32}},
 		row{name: "SISMEMBER x32", data: largeSet, workload: pipeline{command: sismember, depth: 32, mayMiss: true}},
 		row{name: "SMEMBERS of 20 x16", data: smallSets, workload: pipeline{command: smembers, depth: 16, per: setMembers, mayMiss: true}},
 		row{name: "ZSCORE x32", data: largeSortedSet, workload: pipeline{command: byRank("ZSCORE", score), depth: 32, mayMiss: true}},
@@ -113,7 +113,11 @@ func group(name string, rows ...row) []row {
 }
 
 func selectRows(o *options) ([]row, error) {
-	rows := slices.DeleteFunc(slices.Clone(allRows), func(r row) bool {
+	rows := slices.Clone(allRows)
+	if o.sweep {
+		rows = sweepRows()
+	}
+	rows = slices.DeleteFunc(rows, func(r row) bool {
 		optional := r.group == extraGroup || r.group == stressGroup || r.group == clusterGroup
 		return !o.rows.MatchString(r.String()) || optional && !o.extras && !strings.Contains(o.rows.String(), r.group)
 	})

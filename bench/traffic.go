@@ -26,6 +26,7 @@ type sample struct {
 type traffic struct {
 	operations int
 	latencies  []time.Duration
+	replies    digest
 }
 
 // play sends requests until next returns nil, and checks their replies.
@@ -33,6 +34,7 @@ func (t *traffic) play(p *pool, next func() *request) error {
 	return p.drive(next, func(c *conn) error {
 		t.latencies = append(t.latencies, time.Since(c.sentAt))
 		t.operations += c.request.operations
+		t.replies.merge(c.digest)
 		if err := c.check(c.request.want); err != nil {
 			return fmt.Errorf("%w: sent %.100q, received %.100q", err, c.request.data, c.in)
 		}
@@ -62,6 +64,14 @@ func timeTraffic(s *server, connections int, send func(*pool, *traffic) error) (
 		wallRate:  float64(t.operations) / elapsed.Seconds(),
 		latencies: t.latencies,
 	}, err
+}
+
+// unchecked lets the requests of the tape have any reply but an error.
+func (t tape) unchecked() tape {
+	for i := range t {
+		t[i].want.anything = true
+	}
+	return t
 }
 
 // once yields each request of the tape, then nil.
