@@ -89,7 +89,9 @@ func (s *session) ready() error {
 			return nil
 		case reply, open := <-s.line.replies:
 			if open {
-				s.out.stream(reply)
+				if err := s.out.stream(reply); err != nil {
+					return err
+				}
 				continue
 			}
 		}
@@ -126,7 +128,10 @@ func (s *session) exchange(args ...string) (client.Reply, error) {
 		if reply.Kind != client.Push || strings.EqualFold(reply.Item(0).Text, args[0]) {
 			return reply, err
 		}
-		s.out.stream(reply)
+		if err := s.out.stream(reply); err != nil {
+			s.hangUp() // The reply is still to come.
+			return reply, err
+		}
 	}
 }
 

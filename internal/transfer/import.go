@@ -48,7 +48,7 @@ func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) err
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
-	defer in.close()
+	defer in.close() //nolint:errcheck // It has only been read.
 	t := &tally{Console: progress.To(stderr), byLine: !in.isRDB, maxErrors: int(i.MaxErrors)}
 	l, err := newLoader(ctx, i, t)
 	if err != nil {

@@ -160,8 +160,7 @@ func (r *lineReader) take(h *heading) error {
 }
 
 func (r *lineReader) remember(h *heading) {
-	key := append(r.open.Key[:0], h.Key...)
-	r.open, r.open.Key = *h, key
+	r.open, r.open.Key = *h, append(r.open.Key[:0], h.Key...)
 }
 
 func (r *lineReader) takeElements() (err error) {

@@ -66,7 +66,8 @@ func (l *lineWriter) startLine(it *rdb.Item, part int) {
 	} else if it.Deadline != object.Never {
 		b = appendTime(append(b, `,"expires":`...), int64(it.Deadline))
 	}
-	l.buf = append(b, `,"value":`...)
+	b = append(b, `,"value":`...)
+	l.buf = b
 }
 
 func (l *lineWriter) add(it *rdb.Item) error {

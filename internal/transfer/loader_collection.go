@@ -44,8 +44,7 @@ type collection struct {
 
 func (l *loader) begin(it *rdb.Item) error {
 	c := &l.value
-	key := append(c.Key[:0], it.Key...)
-	c.Item, c.Key, c.wanted = *it, key, l.admit(it)
+	c.Item, c.Key, c.wanted = *it, append(c.Key[:0], it.Key...), l.admit(it)
 	c.held, c.bytes, c.outline = c.held[:0], c.bytes[:0], rdb.Outline{}
 	return nil
 }
