@@ -75,6 +75,11 @@ func (l *loader) reviewCluster() error {
 		}
 		l.cfg.set(s, fixed.Value)
 	}
+	for _, name := range []string{"auto-aof-rewrite-min-size", "auto-aof-rewrite-percentage"} {
+		if s := byName[name]; l.cfg.value(s) != s.initial {
+			l.notify(l.setBy[s][len(l.setBy[s])-1], name+" has no effect in a cluster: the Raft log is compacted as it grows")
+		}
+	}
 	switch c := l.cfg; {
 	case c.value(byName["replicaof"]) != "":
 		return errors.New("replicaof is not allowed in cluster mode")
