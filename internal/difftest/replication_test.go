@@ -40,6 +40,8 @@ type replicaSet struct {
 	primary, replica, model *redistest.Conn
 	addr                    string
 	replicas                int
+	// judge is set if the primary is Valkey.
+	judge *redistest.Conn
 }
 
 func (s *replicaSet) attach(t *testing.T, start starter) *redistest.Conn {
@@ -56,6 +58,9 @@ func testReplication(t *testing.T, primary, replica, model starter) {
 	t.Parallel()
 	s := &replicaSet{addr: primary(t, replicationSettings...)}
 	s.primary, s.replica = redistest.Dial(t, s.addr), s.attach(t, replica)
+	if strings.Contains(s.primary.Do("INFO", "server").Text, "valkey_version") {
+		s.judge = redistest.Dial(t, startRiffle(t))
+	}
 	if s.model = s.primary; model != nil {
 		s.model = s.attach(t, model)
 	}
@@ -75,22 +80,38 @@ func (s *replicaSet) run(t *testing.T, f *family, seed uint64) {
 	defer clients[1].Close()
 	s.primary.Do("FLUSHALL")
 	var recent []string
+	defer func() {
+		if t.Failed() { // Also if a server hangs up.
+			t.Logf("that was family %s, seed %d, after:\n%.20000s", f.name, seed, strings.Join(recent, "\n"))
+		}
+	}()
+	var inMulti [2]bool
 	for _, step := range script(f, seed) {
 		switch {
 		case step.args == nil:
 			if difference := s.compare(); difference != "" {
-				t.Fatalf("family %s, seed %d:\n%.20000s\n%s", f.name, seed, strings.Join(recent, "\n"), difference)
+				t.Fatal(difference)
 			}
 			recent = nil
 		case hasWord(step.args, "ENTRIESREAD"), hasWord(step.args, "ENTRIESADDED"):
 			// A group would have read more than there ever was, which no replica accepts.
 		case hasWord(step.args, "STOREDIST") && s.model != s.primary:
 			// Riffle would work the distances out again, to another last digit.
+		case s.judge != nil && hasWord(step.args[:1], "FUNCTION") && strings.Contains(strings.Join(step.args, " "), "redis.log()"):
+			// Valkey 9.1 hangs up on a library that does this as it loads.
+		case s.onlyValkeyAccepts(step.args), ruleFor(step.args).neverQueued && inMulti[step.client]:
 		default:
-			sendQueuedIfNeedBe(clients[step.client], step.args)
 			recent = append(recent, commandLine(step.args))
+			sendQueuedIfNeedBe(clients[step.client], step.args)
+			inMulti[step.client] = hasWord(step.args[:1], "MULTI") || inMulti[step.client] && !hasWord(step.args[:1], "EXEC")
 		}
 	}
+}
+
+// onlyValkeyAccepts reports whether Redis would refuse a call about a hash that
+// Valkey might not: a deadline thousands of years away, or a misspelt FIELDS.
+func (s *replicaSet) onlyValkeyAccepts(args []string) bool {
+	return s.judge != nil && strings.HasPrefix(strings.ToUpper(args[0]), "H") && strings.HasPrefix(s.judge.Do(args...).Raw, "-ERR")
 }
 
 // sendQueuedIfNeedBe keeps a command that might block from doing so.
@@ -161,9 +182,10 @@ func valueOf(c *redistest.Conn, key string) string {
 	}
 }
 
-// unsharedOfStreams are the layout in memory, and what Redis's own replicas do not share.
+// unsharedOfStreams are the layout in memory, an estimate that Valkey makes in its
+// own way, and what Redis's own replicas do not share.
 var unsharedOfStreams = []string{
-	"radix-tree-keys", "radix-tree-nodes", "seen-time", "active-time",
+	"radix-tree-keys", "radix-tree-nodes", "lag", "seen-time", "active-time",
 	"idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count",
 }
 

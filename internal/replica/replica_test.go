@@ -51,7 +51,7 @@ func TestFullSyncUnderLoad(t *testing.T) {
 		var writers sync.WaitGroup
 		for _, c := range []*node{primary.dial(), primary.dial()} {
 			writers.Go(func() {
-				for i := 0; i < 200_000; i++ {
+				for i := range 200_000 {
 					select {
 					case <-synced:
 						return

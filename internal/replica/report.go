@@ -69,7 +69,7 @@ func (h *Host) Report(field func(name string, value any)) {
 			fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d", f.ip, f.port, stageNames[f.stage], f.acked, f.lag()/time.Second))
 	}
 	field("master_failover_state", h.failoverState())
-	h.history.report(field)
+	h.reportHistory(field)
 	field("repl_backlog_size", cfg.ReplBacklogSize)
 }
 
@@ -84,7 +84,7 @@ func (h *Host) failoverState() string {
 }
 
 // The protocol numbers bytes from 1, so an offset plus one is that of the next byte.
-func (h *history) report(field func(name string, value any)) {
+func (h *history) reportHistory(field func(name string, value any)) {
 	second, first := int64(-1), int64(0)
 	if h.formerID != "" {
 		second = h.forkedAt + 1
