@@ -79,7 +79,7 @@ func extend(c, more Command) Command {
 	kept := slices.DeleteFunc(slices.Clone(c.Subcommands), func(sub Command) bool {
 		return slices.ContainsFunc(more.Subcommands, func(other Command) bool { return other.Name == sub.Name })
 	})
-	c.Subcommands = append(kept, more.Subcommands...)
+	c.Subcommands = slices.Concat(kept, more.Subcommands)
 	return c
 }
 
