@@ -109,7 +109,7 @@ func TestEverySettingValidatesAsInRedis(t *testing.T) {
 	skipped := []string{
 		// Redis acts on these at once, and the outcome depends on the machine or ends the test.
 		"maxclients", "maxmemory", "maxmemory-clients", "requirepass", "locale-collate", "oom-score-adj", "activedefrag",
-		"watchdog-period", "key-memory-histograms", "cluster-slot-stats-enabled", "repl-backlog-size", "tls-cluster",
+		"watchdog-period", "key-memory-histograms", "cluster-slot-stats-enabled", "repl-backlog-size", "tls-cluster", "tls-replication",
 		// Redis checks these against each other.
 		"array-sparse-kmax", "array-sparse-kmin",
 		// Riffle's range ends sooner, or its value differs from the start.
