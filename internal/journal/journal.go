@@ -46,7 +46,7 @@ type Journal struct {
 	// journal from starting. Replacing it takes syncMu, writeMu and spaceMu.
 	current atomic.Pointer[segment]
 
-	filesMu   sync.Mutex
+	filesMu   slowLock
 	older     []olderFile
 	olderSize atomic.Int64
 
@@ -106,6 +106,7 @@ func open(recovery *Recovery, options Options) (*Journal, error) {
 		fs:         recovery.fs,
 		options:    options,
 		recovery:   recovery,
+		filesMu:    make(slowLock, 1),
 		syncMu:     make(slowLock, 1),
 		wakeSyncer: make(signal, 1),
 		wakeKeeper: make(signal, 1),
