@@ -18,8 +18,11 @@ import (
 	"github.com/riffledb/riffle/internal/simnet"
 )
 
-// replyTimeout is long enough for most requests to outlast an election.
-const replyTimeout = 1500 * time.Millisecond
+const (
+	dialTimeout = 100 * time.Millisecond
+	// replyTimeout is long enough for most requests to outlast an election.
+	replyTimeout = 1500 * time.Millisecond
+)
 
 // connections are one client's, by address.
 type connections struct {
@@ -37,7 +40,9 @@ var errNotSent = errors.New("no connection")
 func (c *connections) exchange(address string, commands []command) (replies []client.Reply, err error) {
 	conn := c.open[address]
 	if conn == nil {
-		socket, err := c.host.Dial(context.Background(), address)
+		ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
+		defer cancel()
+		socket, err := c.host.Dial(ctx, address)
 		if err != nil {
 			return nil, errNotSent
 		}
@@ -116,8 +121,10 @@ type user struct {
 	routes  map[string]string
 }
 
+func userIP(id int) string { return fmt.Sprint("127.2.0.", id+1) }
+
 func (w *world) newUser(id int, h *history) *user {
-	return &user{w, w.newConnections(fmt.Sprint("127.2.0.", id+1)), id, rand.New(rand.NewPCG(w.seed, 200+uint64(id))), h, map[string]string{}}
+	return &user{w, w.newConnections(userIP(id)), id, rand.New(rand.NewPCG(w.seed, 200+uint64(id))), h, map[string]string{}}
 }
 
 // work makes requests, some of them pipelined, until told to stop.
@@ -131,6 +138,9 @@ func (u *user) work(stop *atomic.Bool) {
 			serial++
 			batch[i] = randomRequest(random, fmt.Sprintf("<%d.%d>", u.id, serial))
 			batch[i].tag = batch[0].tag
+			if u.id < readers {
+				batch[i].kind = readBoth
+			}
 		}
 		_, _ = u.send(batch) // The history has the outcome.
 	}

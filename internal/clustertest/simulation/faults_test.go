@@ -40,6 +40,7 @@ type fault struct {
 
 var faults = []fault{
 	{"isolate", 3, func(s *storm, t target) { s.net.Partition(ips(t.victim), ips(s.all()...)) }},
+	{"depose unawares", 1, (*storm).deposeUnawares},
 	{"split", 1, (*storm).split},
 	{"block one way", 2, func(s *storm, t target) { s.net.Block(t.victim.ip, t.other.ip) }},
 	{"deafen", 1, (*storm).deafen},
@@ -96,6 +97,18 @@ func (s *storm) aim() (t target, ok bool) {
 		t.victim = pick(leaders, first)
 	}
 	return t, true
+}
+
+// deposeUnawares leaves a leader with only those who read, while the writers find its successor.
+func (s *storm) deposeUnawares(t target) {
+	s.repair()
+	for id := readers; id < users; id++ {
+		s.net.Reset(t.victim.ip, userIP(id))
+		s.net.Block(userIP(id), t.victim.ip)
+	}
+	time.Sleep(10 * time.Millisecond) // A write that had not passed would hold up the reads.
+	s.net.Partition(ips(t.victim), ips(s.all()...))
+	time.Sleep(1500 * time.Millisecond)
 }
 
 // split parts the cluster in two: along the shards, or through them.

@@ -29,7 +29,8 @@ var (
 var shapes = [][]int{{3, 3}, {3, 1}, {3}, {3, 3}, {5, 1}, {1, 3, 1}}
 
 const (
-	users   = 5
+	users   = 6
+	readers = 1 // How many of the users never write.
 	strikes = 30
 )
 

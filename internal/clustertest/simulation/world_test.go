@@ -48,13 +48,14 @@ type world struct {
 }
 
 // A machine is a host with a disk, which may be running a member of a shard.
-// The world's mu guards all but ip and shard.
+// The world's mu guards all but ip, shard and settings.
 type machine struct {
-	ip    string
-	shard int
-	disk  *vfs.Mem
-	run   *process // Nil while it is down.
-	gone  bool     // It is never started again.
+	ip       string
+	shard    int
+	settings []string
+	disk     *vfs.Mem
+	run      *process // Nil while it is down.
+	gone     bool     // It is never started again.
 }
 
 // A process is one run of a server.
@@ -102,10 +103,10 @@ func (m *machine) address() string     { return fmt.Sprint(m.ip, ":", clientPort
 func (m *machine) peerAddress() string { return fmt.Sprint(m.ip, ":", peerPort) }
 
 // add starts a server with an empty disk, which is meant for a shard.
-func (w *world) add(shard int) *machine {
+func (w *world) add(shard int, settings ...string) *machine {
 	w.mu.Lock()
 	number := len(w.machines) + 1
-	m := &machine{ip: fmt.Sprint("127.0.", shard, ".", number), shard: shard, disk: vfs.NewMem(w.seed<<8 | uint64(number))}
+	m := &machine{ip: fmt.Sprint("127.0.", shard, ".", number), shard: shard, settings: settings, disk: vfs.NewMem(w.seed<<8 | uint64(number))}
 	w.machines = append(w.machines, m)
 	w.mu.Unlock()
 	w.start(m)
@@ -118,7 +119,7 @@ func (w *world) start(m *machine) {
 	if w.tamper != nil {
 		disk = w.tamper(disk)
 	}
-	cfg, _, configErr := config.Load(settings, nil)
+	cfg, _, configErr := config.Load(slices.Concat(settings, m.settings), nil)
 	clients, clientsErr := p.host.Listen(clientPort)
 	peers, peersErr := p.host.Listen(peerPort)
 	err := errors.Join(configErr, clientsErr, peersErr)
@@ -216,8 +217,12 @@ func (w *world) insist(what string, attempt func() error) bool {
 func (w *world) form(sizes []int) (ids []string, err error) {
 	shards := make([][]*cluster.Node, len(sizes))
 	for shard, size := range sizes {
-		for range size {
-			p := w.process(w.add(shard))
+		for i := range size {
+			timeout := "500"
+			if i == 0 {
+				timeout = "2000" // As if its clock were slow: cut off, it leads on beside its successor.
+			}
+			p := w.process(w.add(shard, "--cluster-election-timeout", timeout))
 			if p == nil {
 				return nil, errDown
 			}
