@@ -320,6 +320,16 @@ func TestARemovedMemberStops(t *testing.T) {
 	}
 }
 
+func TestARemovedMemberStopsWithNobodyLeftToAsk(t *testing.T) {
+	simulate(t, 1, Options{}, func(w *world) {
+		nodes := w.form(1, 2)
+		w.must(nodes[0].RemoveMember(w.Context(), 2))
+		time.Sleep(100 * time.Millisecond)
+		w.stop(nodes[0])
+		w.eventually("it stopped", func() bool { return len(nodes[1].fatal) > 0 })
+	})
+}
+
 func TestChangesThatWouldBreakTheGroupAreRefused(t *testing.T) {
 	simulate(t, 1, Options{}, func(w *world) {
 		nodes, ctx := w.form(1, 3), w.Context()

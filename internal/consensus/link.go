@@ -103,6 +103,10 @@ func (g *Group) tickLinks() {
 	if g.loneliness++; g.leader == g.options.ID {
 		g.loneliness = 0
 	}
+	// Those who could confirm it may have left too, and have long had time to do without this one's vote.
+	if g.loneliness > 3*maxSilence && g.log.roster().removed(g.options.ID) {
+		g.giveUp(ErrRemoved)
+	}
 	for _, l := range g.links {
 		l.fresh = max(l.fresh-1, 0)
 		if l.unanswered > 0 {

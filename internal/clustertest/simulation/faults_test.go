@@ -274,6 +274,11 @@ func (s *storm) replace(t target) {
 func (s *storm) retire(m *machine) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, earlier := range s.machines {
+		if earlier.gone && earlier != m && earlier.shard == m.shard {
+			earlier.forgotten = true
+		}
+	}
 	m.gone = true
 }
 

@@ -139,7 +139,7 @@ func (o *outcome) checkWhoRuns() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, m := range o.machines {
-		if m.run == nil {
+		if m.run == nil || m.forgotten {
 			continue
 		}
 		stopped := false

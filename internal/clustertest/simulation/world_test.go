@@ -50,12 +50,13 @@ type world struct {
 // A machine is a host with a disk, which may be running a member of a shard.
 // The world's mu guards all but ip, shard and settings.
 type machine struct {
-	ip       string
-	shard    int
-	settings []string
-	disk     *vfs.Mem
-	run      *process // Nil while it is down.
-	gone     bool     // It is never started again.
+	ip        string
+	shard     int
+	settings  []string
+	disk      *vfs.Mem
+	run       *process // Nil while it is down.
+	gone      bool     // It is never started again.
+	forgotten bool     // It is gone, and so may be all who could tell it so.
 }
 
 // A process is one run of a server.
