@@ -1,12 +1,16 @@
 package journal
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/process"
+)
 
 // Flush hands all pending entries to the operating system. If that fails they
 // stay pending, and uncommitted, and are retried in the background.
 func (j *Journal) Flush() {
 	if j.pending.published.Load() > j.written.Load() {
-		j.writeMu.Lock()
+		process.Seize(&j.writeMu)
 		_ = j.writePending() // Err reports it.
 		j.writeMu.Unlock()
 	}

@@ -3,6 +3,10 @@ package journal
 import (
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // A Mark is a place in the order of appended entries. Marks rise with every
@@ -22,16 +26,18 @@ type pending struct {
 	mu sync.Mutex
 	// mark is that of the newest entry. It counts bytes, so that it also tells
 	// how much space is spoken for.
-	mark Mark
-	// published is a recent mark that can be read without mu. Storing every one
-	// would add a third to the cost of Append. It is past endedMark whenever
-	// mark is, and less than publishStep behind mark.
-	published  atomic.Uint64
+	mark       Mark
 	publishAt  Mark
 	open       []byte // Room for a record header, then entries.
 	ended      []record
 	endedMark  Mark
 	lastNumber uint64
+
+	_ cpu.CacheLinePad
+	// published is a recent mark that can be read without mu. Storing every one
+	// would add a third to the cost of Append. It is past endedMark whenever
+	// mark is, and less than publishStep behind mark.
+	published atomic.Uint64
 }
 
 const publishStep = 2 << 10
@@ -41,7 +47,7 @@ func newBuffer() []byte { return make([]byte, recordHeaderSize, 4<<10) }
 // Append copies an entry to the end of the log, in memory only.
 func (j *Journal) Append(entry []byte) Mark {
 	p := &j.pending
-	p.mu.Lock()
+	process.Seize(&p.mu)
 	p.open = append(p.open, entry...)
 	mark := p.mark + Mark(max(len(entry), 1))
 	p.mark = mark
@@ -90,7 +96,7 @@ func (p *pending) take(queue []record, spare *[]byte) []record {
 	if *spare == nil {
 		*spare = newBuffer()
 	}
-	p.mu.Lock()
+	process.Seize(&p.mu)
 	defer p.mu.Unlock()
 	if p.endRecord() {
 		p.open, *spare = (*spare)[:recordHeaderSize], nil

@@ -40,7 +40,7 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 	for range shardCount {
 		lock := &s.tx.ks.shards[s.shard]
 		// Work that has begun is worth a short wait, or one client could put it off for ever.
-		for begun := false; spin(lock.TryLock) || begun && retry(lock.TryLock, &lock.waiters); begun = true {
+		for begun := false; process.Spin(lock.TryLock) || begun && retry(lock.TryLock, &lock.waiters); begun = true {
 			s.tx.held = 1 << s.shard
 			finished := s.step()
 			if s.tx.Unlock(); finished {

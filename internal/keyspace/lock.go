@@ -18,13 +18,8 @@ const AllShards = ^Shards(0)
 func (s Shards) first() int   { return bits.TrailingZeros64(uint64(s)) % shardCount }
 func (s Shards) rest() Shards { return s & (s - 1) }
 
-const (
-	// spins is how often a lock is tried in a row: some microseconds' worth,
-	// which outlasts any ordinary command.
-	spins = 4000
-	// patience is how long a worker retries before it yields and sleeps.
-	patience = time.Millisecond
-)
+// patience is how long a worker retries before it yields and sleeps.
+const patience = time.Millisecond
 
 // Lock locks the given shards; the transaction must hold none. It fails only
 // if it has to wait for a holder of the turn who has declared itself busy.
@@ -44,7 +39,7 @@ func (tx *Tx) lockContended(want Shards) error {
 	var blocker *shard
 	locked := func() bool {
 		for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
-			if blocker = &tx.ks.shards[missing.first()]; !spin(blocker.TryLock) {
+			if blocker = &tx.ks.shards[missing.first()]; !process.Spin(blocker.TryLock) {
 				tx.release(tx.held) // The holder of the turn may be waiting for one.
 				return false
 			}
@@ -70,7 +65,7 @@ func (tx *Tx) lockContended(want Shards) error {
 
 // tryLock locks a shard if that takes no more than microseconds. The transaction must hold none.
 func (tx *Tx) tryLock(shard int) bool {
-	if !spin(tx.ks.shards[shard].TryLock) {
+	if !process.Spin(tx.ks.shards[shard].TryLock) {
 		return false
 	}
 	tx.held = 1 << shard
@@ -85,7 +80,7 @@ func (tx *Tx) Roam() error {
 		return nil
 	}
 	defer tx.noteWait(time.Now())
-	if !retry(func() bool { return spin(t.try) }, &t.waiters) {
+	if !retry(func() bool { return process.Spin(t.try) }, &t.waiters) {
 		tx.yield()
 		if err := t.await(); err != nil {
 			return err
@@ -131,7 +126,7 @@ func (tx *Tx) holdMore(want Shards) {
 func (tx *Tx) claim(want Shards) {
 	for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
 		s := &tx.ks.shards[missing.first()]
-		if !s.TryLock() && !retry(func() bool { return spin(s.TryLock) }, &s.waiters) {
+		if !s.TryLock() && !retry(func() bool { return process.Spin(s.TryLock) }, &s.waiters) {
 			tx.yield()
 			s.Lock()
 		}
@@ -162,15 +157,6 @@ func (tx *Tx) release(shards Shards) {
 		tx.effects.seen = max(tx.effects.seen, s.mark)
 		s.Unlock()
 	}
-}
-
-func spin(try func() bool) bool {
-	for range spins {
-		if try() {
-			return true
-		}
-	}
-	return false
 }
 
 // retry calls try until it succeeds or patience runs out. If others have run

@@ -15,6 +15,10 @@ type lookahead struct {
 	next int
 	// warmed is the first expectation that has not been prefetched.
 	warmed int
+	// begun holds the expectations from warmed on whose slots are on their way.
+	begun table.Batch
+	// deepUpTo is past the last expectation that is deep.
+	deepUpTo int
 }
 
 type expectation struct {
@@ -34,14 +38,19 @@ func (tx *Tx) Expect(key []byte) Shards {
 	tx.expected = append(tx.expected, expectation{})
 	e := &tx.expected[len(tx.expected)-1]
 	e.key, e.pos = key, tx.position(key)
+	if n := tx.begun.Len(); n < table.BatchSize && tx.warmed+n == len(tx.expected)-1 {
+		tx.begin(e.pos)
+	}
 	return 1 << e.pos.shard()
 }
+
+func (tx *Tx) begin(pos Position) { tx.begun.Add(tx.db[pos.shard()].keys.Locate(pos.local())) }
 
 // ExpectContents adds that the command will look inside the last expected
 // key, for member if that is not nil.
 func (tx *Tx) ExpectContents(member *[]byte) {
 	last := &tx.expected[len(tx.expected)-1]
-	last.deep, last.member = true, member
+	last.deep, last.member, tx.deepUpTo = true, member, len(tx.expected)
 }
 
 // Expected returns the number of keys announced so far.
@@ -49,7 +58,8 @@ func (tx *Tx) Expected() int { return len(tx.expected) }
 
 // Forget withdraws all but the first n announced keys.
 func (tx *Tx) Forget(n int) {
-	tx.expected, tx.next, tx.warmed = tx.expected[:n], n, min(tx.warmed, n)
+	tx.expected, tx.next, tx.warmed, tx.deepUpTo = tx.expected[:n], n, min(tx.warmed, n), min(tx.deepUpTo, n)
+	tx.begun.Reset()
 }
 
 // Focus says that the command about to run was announced from expectation i on.
@@ -89,14 +99,15 @@ func sameSlice(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a
 
 // warm prefetches for the next batch of expectations. It holds no lock.
 func (tx *Tx) warm() {
-	tx.warmed = min(tx.next+table.BatchSize, len(tx.expected))
-	coming, batch, deep := tx.expected[tx.next:tx.warmed], &tx.env.Batch, false
-	for i := range coming {
-		e := &coming[i]
-		batch.Add(tx.db[e.pos.shard()].keys.Locate(e.pos.local()))
-		deep = deep || e.deep
+	if tx.next != tx.warmed {
+		tx.begun.Reset()
 	}
-	if records := batch.Load(); deep {
+	tx.warmed = min(tx.next+table.BatchSize, len(tx.expected))
+	coming := tx.expected[tx.next:tx.warmed]
+	for i := tx.begun.Len(); i < len(coming); i++ {
+		tx.begin(coming[i].pos)
+	}
+	if records := tx.begun.Load(); tx.next < tx.deepUpTo {
 		tx.warmContents(coming, records)
 	}
 }
@@ -113,7 +124,6 @@ const (
 func (e *expectation) prefetchContents() { arena.PrefetchRange(e.contents, int(e.reach)) }
 
 func (tx *Tx) warmContents(coming []expectation, guesses []arena.Ref) {
-	// The batch writes over guesses, but never ahead of this loop.
 	for i, guess := range guesses {
 		r := object.Guess(guess)
 		switch {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // A Waiter stands in line for keys that have nothing for it yet. Whoever changes
@@ -231,7 +232,7 @@ func (tx *Tx) widen(want Shards) error {
 		tx.hold(want)
 	}
 	for missing := want &^ tx.held; missing != 0; missing = missing.rest() {
-		if !spin(tx.ks.shards[missing.first()].TryLock) {
+		if !process.Spin(tx.ks.shards[missing.first()].TryLock) {
 			tx.Unlock()
 			return tx.Lock(want)
 		}

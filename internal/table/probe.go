@@ -24,7 +24,11 @@ type Batch struct {
 // Len returns the number of lookups added.
 func (b *Batch) Len() int { return b.n }
 
-// Add notes a coming lookup of pos in t.
+// Reset forgets the lookups added.
+func (b *Batch) Reset() { b.n = 0 }
+
+// Add notes a coming lookup of pos in t. It starts loading the slot at once, so
+// that the wait overlaps the parsing and hashing of the next keys.
 func (b *Batch) Add(t *Table, pos Position) {
 	i := b.n % BatchSize
 	b.n++
@@ -39,14 +43,14 @@ func (b *Batch) Add(t *Table, pos Position) {
 	}
 	f := seg.fragmentOf(pos)
 	b.addresses[i], b.fragments[i] = seg.homeAddress(f), f
+	arena.Prefetch(b.addresses[i:i+1], (probeWidth-1)*slotSize)
 }
 
-// Load prefetches for the lookups added, and empties the batch. It returns the
-// likely entry for each, or zero; that is valid until the next Add.
+// Load prefetches the entries of the lookups added, and empties the batch. It
+// returns the likely entry for each, or zero; that is valid until the next Add.
 func (b *Batch) Load() []arena.Ref {
 	addresses := b.addresses[:b.n]
 	b.n = 0
-	arena.Prefetch(addresses, (probeWidth-1)*slotSize)
 	for i, at := range addresses {
 		addresses[i] = arena.Ref(guess(at, b.fragments[i]))
 	}
