@@ -32,13 +32,20 @@ func Start(t testing.TB, args ...string) *Server { return StartWithLoops(t, 2, a
 // StartWithLoops is like Start. With no loops, each connection gets a goroutine.
 func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	t.Helper()
-	return launch(t, loops, append([]string{"--dir", t.TempDir()}, args...))
+	return launch(t, loops, vfs.NewMem(1), append([]string{"--dir", t.TempDir()}, args...))
 }
 
 // StartWithFile is like Start, with a configuration file.
 func StartWithFile(t testing.TB, path string) *Server {
 	t.Helper()
-	return launch(t, 2, []string{path, "--dir", t.TempDir()})
+	return launch(t, 2, vfs.NewMem(1), []string{path, "--dir", t.TempDir()})
+}
+
+// StartOnDisk is like Start, but its files are real.
+func StartOnDisk(t testing.TB, args ...string) *Server {
+	t.Helper()
+	dir := t.TempDir()
+	return launch(t, 2, vfs.OS(dir), append([]string{"--dir", dir}, args...))
 }
 
 // OnRiffleAndRedis runs a test against a fresh server of each kind, which shows
@@ -48,7 +55,7 @@ func OnRiffleAndRedis(t *testing.T, test func(t *testing.T, addr string)) {
 	t.Run("redis", func(t *testing.T) { test(t, redistest.StartRedis(t)) })
 }
 
-func launch(t testing.TB, loops int, args []string) *Server {
+func launch(t testing.TB, loops int, fs vfs.FS, args []string) *Server {
 	t.Helper()
 	cfg, _, err := config.Load(args, nil)
 	if err != nil {
@@ -57,7 +64,7 @@ func launch(t testing.TB, loops int, args []string) *Server {
 	s := &Server{t: t}
 	s.options = server.Options{
 		Config:  cfg,
-		FS:      vfs.NewMem(1),
+		FS:      fs,
 		Loops:   loops,
 		Console: console.Start,
 		Clock:   s.clock.Now,
@@ -100,6 +107,9 @@ func (s *Server) Restart() {
 
 // Running returns the server that is running now.
 func (s *Server) Running() *server.Server { return s.running }
+
+// Now returns the time on the server's clock.
+func (s *Server) Now() time.Time { return s.clock.Now() }
 
 // SetClock stops the server's clock at the given time.
 func (s *Server) SetClock(now time.Time) { s.clock.Set(now) }

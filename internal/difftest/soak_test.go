@@ -1,0 +1,148 @@
+package difftest
+
+import (
+	"flag"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/riffledb/riffle/internal/process"
+	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/servertest"
+)
+
+var (
+	soakTime  = flag.Duration("soak", 2*time.Second, "how long TestSoak goes on starting rounds")
+	soakCores = flag.Float64("soak-cores", 0.25, "how many cores TestSoak may use on average")
+)
+
+// soakStages is how often a long soak empties its servers to see what they keep.
+const soakStages = 30
+
+// A soak is a primary and its replica, which stay up while clients come and go.
+type soak struct {
+	*generator
+	primary, replica *servertest.Server
+	start            time.Time
+	startCPU         time.Duration
+}
+
+// TestSoak puts the clients of TestChaos to one pair of servers, on real files, for
+// a long time. It measures the whole process, so it runs beside no other test.
+func TestSoak(t *testing.T) {
+	s := startSoak(t)
+	var levels []level
+	for stageTime := max(*soakTime/soakStages, time.Second); time.Since(s.start) < *soakTime; {
+		end := time.Now().Add(stageTime)
+		// A subtest lets go of its connections when it ends.
+		if !t.Run("stage", func(t *testing.T) { levels = append(levels, s.stage(t, end)) }) {
+			return
+		}
+	}
+	expectLevel(t, levels)
+	s.round(t)
+	s.expectVariety(t)
+	s.replica.SetClock(s.primary.Now())
+	expectSameAfterRestart(t, s.replica, "replica's journal")
+	expectSameAfterRestart(t, s.primary, "primary's journal")
+}
+
+func startSoak(t *testing.T) *soak {
+	args := slices.Concat(commonSettings, []string{"--appendonly", "yes", "--save", ""})
+	s := &soak{generator: &generator{Rand: rand.New(rand.NewPCG(*firstSeed, 3))}, start: time.Now(), startCPU: cpuTime()}
+	s.primary = servertest.StartOnDisk(t, args...)
+	host, port, _ := net.SplitHostPort(s.primary.Addr)
+	s.replica = servertest.StartOnDisk(t, append(args, "--replicaof", host, port)...)
+	s.primary.SetClock(s.start)
+	return s
+}
+
+// stage runs rounds until the end, and returns what the emptied servers then hold.
+func (s *soak) stage(t *testing.T, end time.Time) level {
+	for s.round(t); s.rest(end) && !t.Failed(); {
+		s.round(t)
+	}
+	for _, server := range []*servertest.Server{s.primary, s.replica} {
+		c := redistest.Dial(t, server.Addr)
+		if server == s.primary {
+			runLines(t, c, "FLUSHALL SYNC; FUNCTION FLUSH SYNC")
+		}
+		runLines(t, c, "SCRIPT FLUSH SYNC")
+		await(t, "FLUSHALL to give back the memory", func() bool { return c.Info("used_memory_dataset") == "0" })
+		c.Close()
+	}
+	now := measureLevel()
+	t.Logf("after %v: %v", time.Since(s.start).Round(time.Second), now)
+	return now
+}
+
+// rest keeps the soak to its share of the machine, and reports whether there is
+// time for another round. Rounds run flat out, so that their clients do collide.
+func (s *soak) rest(end time.Time) bool {
+	due := s.start.Add(time.Duration(float64(cpuTime()-s.startCPU) / *soakCores))
+	time.Sleep(min(time.Until(due), *soakTime-time.Since(s.start)))
+	return time.Now().Before(end)
+}
+
+func cpuTime() time.Duration {
+	user, system := process.CPUTime()
+	return user + system
+}
+
+// round stirs both servers at once, and then compares them.
+func (s *soak) round(t *testing.T) {
+	s.replica.SetClock(s.primary.Now())
+	primary, replica := redistest.Dial(t, s.primary.Addr), redistest.Dial(t, s.replica.Addr)
+	runLines(t, primary, "CONFIG SET appendfsync "+pick(s.generator, "always", "everysec", "everysec", "no"))
+	if s.chance(15) {
+		primary.Do("EVAL", fragment, "0", s.between(50, 400))
+	}
+	if s.chance(15) {
+		runLines(t, primary, "CLIENT KILL TYPE REPLICA")
+	}
+	primary.Close()
+	replica.Close()
+
+	var readers sync.WaitGroup
+	if g := (&generator{Rand: rand.New(rand.NewPCG(s.Uint64(), 0))}); g.chance(30) {
+		readers.Go(func() { t.Run("replica", func(t *testing.T) { stir(t, s.replica, g) }) })
+	}
+	defer readers.Wait()
+	stir(t, s.primary, s.generator)
+	readers.Wait()
+	s.expectReplicaSame(t)
+}
+
+// fragment leaves slabs a quarter full, which starts a compaction.
+const fragment = `local value = ('x'):rep(ARGV[1])
+local keys = 4e6 / ARGV[1] / 2
+for i = 1, keys do redis.call('set', 'sparse:' .. i, value, 'px', 60000) end
+for i = 1, keys do if i % 4 > 0 then redis.call('del', 'sparse:' .. i) end end`
+
+func (s *soak) expectReplicaSame(t *testing.T) {
+	s.replica.SetClock(s.primary.Now())
+	set := replicaSet{primary: redistest.Dial(t, s.primary.Addr), replica: redistest.Dial(t, s.replica.Addr), replicas: 1}
+	defer set.primary.Close()
+	defer set.replica.Close()
+	set.model = set.primary
+	if difference := set.compare(); difference != "" {
+		t.Fatal(difference)
+	}
+}
+
+// expectVariety reports what the soak has done. A long one must have done it all.
+func (s *soak) expectVariety(t *testing.T) {
+	c := redistest.Dial(t, s.primary.Addr)
+	defer c.Close()
+	for _, field := range strings.Fields(`total_commands_processed total_connections_received expired_keys expired_subkeys
+		evicted_keys active_defrag_hits rdb_saves aof_rewrites sync_full sync_partial_ok`) {
+		n := c.InfoInt(field)
+		if t.Logf("%s: %d", field, n); n == 0 && *soakTime >= 10*time.Minute {
+			t.Errorf("the soak never raised %s", field)
+		}
+	}
+}
