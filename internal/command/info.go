@@ -150,12 +150,12 @@ func revision() string {
 }
 
 func reportClients(s *Session, r *report) {
-	r.field("connected_clients", s.engine.clients.count())
+	census := s.engine.clients.census()
+	r.field("connected_clients", census.connected)
 	r.field("maxclients", s.config.MaxClients)
 	blocked, timed := s.engine.clients.countBlocked()
 	awaited, always := s.engine.keyspace.AwaitedKeys()
 	_, subscribers := s.engine.channels.Census()
-	census := s.engine.clients.census()
 	r.field("client_recent_max_input_buffer", census.mostInput)
 	r.field("client_recent_max_output_buffer", census.mostOutput)
 	r.field("watching_clients", census.watching)

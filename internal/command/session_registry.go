@@ -88,7 +88,8 @@ func (e *Engine) DropClients() {
 
 // A clientCensus sums up the clients.
 type clientCensus struct {
-	watching int
+	connected int // But for replicas.
+	watching  int
 	// These are the bytes in all their buffers, and in the fullest of each kind.
 	buffered, mostInput, mostOutput int
 }
@@ -98,6 +99,9 @@ func (r *registry) census() (c clientCensus) {
 	defer r.mu.Unlock()
 	for _, s := range r.sessions {
 		p, output := s.lastShown(), s.Output()
+		if p.modes&feeding == 0 {
+			c.connected++
+		}
 		c.watching += min(p.watched, 1)
 		c.buffered += p.unread + p.queuedBytes + output
 		c.mostInput, c.mostOutput = max(c.mostInput, p.unread), max(c.mostOutput, output)

@@ -91,7 +91,7 @@ func stir(t *testing.T, s *servertest.Server, g *generator) {
 		}
 		select {
 		case <-done:
-			return keeper.Info("connected_clients") == "1"
+			return isAlone(keeper)
 		default:
 			return false
 		}
@@ -122,6 +122,15 @@ func restartUnderLoad(t *testing.T, s *servertest.Server, g *generator) {
 	}
 	time.Sleep(time.Duration(g.IntN(20)) * time.Millisecond)
 	s.Restart()
+}
+
+// isAlone reports whether c's server has no other client, unless that is its primary.
+func isAlone(c *redistest.Conn) bool {
+	info := c.Do("INFO", "clients", "replication").Text
+	if strings.Contains(info, "role:slave") {
+		return strings.Contains(info, "master_link_status:up") && strings.Contains(info, "connected_clients:2\r")
+	}
+	return strings.Contains(info, "connected_clients:1\r")
 }
 
 var blockedClient = regexp.MustCompile(`(?m)^id=(\d+) .* flags=\w*b`)

@@ -96,7 +96,7 @@ func cpuTime() time.Duration {
 // round stirs both servers at once, and then compares them.
 func (s *soak) round(t *testing.T) {
 	s.replica.SetClock(s.primary.Now())
-	primary, replica := redistest.Dial(t, s.primary.Addr), redistest.Dial(t, s.replica.Addr)
+	primary := redistest.Dial(t, s.primary.Addr)
 	runLines(t, primary, "CONFIG SET appendfsync "+pick(s.generator, "always", "everysec", "everysec", "no"))
 	if s.chance(15) {
 		primary.Do("EVAL", fragment, "0", s.between(50, 400))
@@ -105,7 +105,6 @@ func (s *soak) round(t *testing.T) {
 		runLines(t, primary, "CLIENT KILL TYPE REPLICA")
 	}
 	primary.Close()
-	replica.Close()
 
 	var readers sync.WaitGroup
 	if g := (&generator{Rand: rand.New(rand.NewPCG(s.Uint64(), 0))}); g.chance(30) {
