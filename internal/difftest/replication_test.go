@@ -2,7 +2,6 @@ package difftest
 
 import (
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -132,13 +131,7 @@ func (s *replicaSet) compare() (difference string) {
 		!strings.Contains(errors, "unexpected_error_replies:0") {
 		return "commands failed on the replica: " + errors
 	}
-	want, got := dataSetOf(s.model), dataSetOf(replica)
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got))) {
-		if got[name] != want[name] {
-			return fmt.Sprintf("%q differs:\nmodel:   %.3000q\nreplica: %.3000q", name, want[name], got[name])
-		}
-	}
-	return ""
+	return firstDifference(dataSetOf(s.model), dataSetOf(replica))
 }
 
 // dataSetOf describes every key, to the millisecond, and the functions.
@@ -150,7 +143,7 @@ func dataSetOf(c *redistest.Conn) map[string]string {
 	for db := range databases {
 		c.Do("SELECT", strconv.Itoa(db))
 		for _, key := range c.Do("KEYS", "*").Strings() {
-			data[fmt.Sprint(db, " ", key)] = c.Do("PEXPIRETIME", key).Text + " " + valueOf(c, key)
+			data[fmt.Sprintf("%q in database %d", key, db)] = c.Do("PEXPIRETIME", key).Text + " " + valueOf(c, key)
 		}
 	}
 	return data

@@ -47,17 +47,24 @@ func testRestarts(t *testing.T, steps []step, args []string) {
 func expectSameAfterRestart(t *testing.T, s *servertest.Server, from string) {
 	before := contents(t, s)
 	s.Restart()
-	after := contents(t, s)
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-		if was, is := before[name], after[name]; was != is && !t.Failed() {
+	if difference := firstDifference(before, contents(t, s)); difference != "" {
+		t.Errorf("after a restart from the %s, %s", from, difference)
+	}
+}
+
+// firstDifference compares two descriptions of data, and returns "" if they agree.
+func firstDifference(want, got map[string]string) string {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got))) {
+		if was, is := want[name], got[name]; was != is {
 			same := 0
 			for same < min(len(was), len(is)) && was[same] == is[same] {
 				same++
 			}
 			skip := max(0, same-200)
-			t.Errorf("after a restart from the %s, %s, from byte %d\nwas: %.600s\nis:  %.600s", from, name, skip, was[skip:], is[skip:])
+			return fmt.Sprintf("%s differs, from byte %d\nwant: %.600s\ngot:  %.600s", name, skip, was[skip:], is[skip:])
 		}
 	}
+	return ""
 }
 
 // runAlone sends steps to Riffle only. Time passes, so that keys expire.

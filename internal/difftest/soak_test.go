@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/chrono"
 	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/servertest"
@@ -46,7 +47,6 @@ func TestSoak(t *testing.T) {
 	expectLevel(t, levels)
 	s.round(t)
 	s.expectVariety(t)
-	s.replica.SetClock(s.primary.Now())
 	expectSameAfterRestart(t, s.replica, "replica's journal")
 	expectSameAfterRestart(t, s.primary, "primary's journal")
 }
@@ -54,10 +54,11 @@ func TestSoak(t *testing.T) {
 func startSoak(t *testing.T) *soak {
 	args := slices.Concat(commonSettings, []string{"--appendonly", "yes", "--save", ""})
 	s := &soak{generator: &generator{Rand: rand.New(rand.NewPCG(*firstSeed, 3))}, start: time.Now(), startCPU: cpuTime()}
-	s.primary = servertest.StartOnDisk(t, args...)
+	clock := new(chrono.Manual)
+	clock.Set(s.start)
+	s.primary = servertest.StartOnDisk(t, clock, args...)
 	host, port, _ := net.SplitHostPort(s.primary.Addr)
-	s.replica = servertest.StartOnDisk(t, append(args, "--replicaof", host, port)...)
-	s.primary.SetClock(s.start)
+	s.replica = servertest.StartOnDisk(t, clock, append(args, "--replicaof", host, port)...)
 	return s
 }
 
@@ -95,7 +96,6 @@ func cpuTime() time.Duration {
 
 // round stirs both servers at once, and then compares them.
 func (s *soak) round(t *testing.T) {
-	s.replica.SetClock(s.primary.Now())
 	primary := redistest.Dial(t, s.primary.Addr)
 	runLines(t, primary, "CONFIG SET appendfsync "+pick(s.generator, "always", "everysec", "everysec", "no"))
 	if s.chance(15) {
@@ -123,7 +123,6 @@ for i = 1, keys do redis.call('set', 'sparse:' .. i, value, 'px', 60000) end
 for i = 1, keys do if i % 4 > 0 then redis.call('del', 'sparse:' .. i) end end`
 
 func (s *soak) expectReplicaSame(t *testing.T) {
-	s.replica.SetClock(s.primary.Now())
 	set := replicaSet{primary: redistest.Dial(t, s.primary.Addr), replica: redistest.Dial(t, s.replica.Addr), replicas: 1}
 	defer set.primary.Close()
 	defer set.replica.Close()

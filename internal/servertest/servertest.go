@@ -20,7 +20,7 @@ type Server struct {
 	// Addr is its address on the loopback interface.
 	Addr string
 
-	clock   chrono.Manual
+	clock   *chrono.Manual
 	t       testing.TB
 	options server.Options
 	running *server.Server
@@ -32,20 +32,20 @@ func Start(t testing.TB, args ...string) *Server { return StartWithLoops(t, 2, a
 // StartWithLoops is like Start. With no loops, each connection gets a goroutine.
 func StartWithLoops(t testing.TB, loops int, args ...string) *Server {
 	t.Helper()
-	return launch(t, loops, vfs.NewMem(1), append([]string{"--dir", t.TempDir()}, args...))
+	return newServer(t).launch(loops, vfs.NewMem(1), append([]string{"--dir", t.TempDir()}, args...))
 }
 
 // StartWithFile is like Start, with a configuration file.
 func StartWithFile(t testing.TB, path string) *Server {
 	t.Helper()
-	return launch(t, 2, vfs.NewMem(1), []string{path, "--dir", t.TempDir()})
+	return newServer(t).launch(2, vfs.NewMem(1), []string{path, "--dir", t.TempDir()})
 }
 
-// StartOnDisk is like Start, but its files are real.
-func StartOnDisk(t testing.TB, args ...string) *Server {
+// StartOnDisk is like Start, but its files are real, and servers may share a clock.
+func StartOnDisk(t testing.TB, clock *chrono.Manual, args ...string) *Server {
 	t.Helper()
 	dir := t.TempDir()
-	return launch(t, 2, vfs.OS(dir), append([]string{"--dir", dir}, args...))
+	return (&Server{t: t, clock: clock}).launch(2, vfs.OS(dir), append([]string{"--dir", dir}, args...))
 }
 
 // OnRiffleAndRedis runs a test against a fresh server of each kind, which shows
@@ -55,13 +55,15 @@ func OnRiffleAndRedis(t *testing.T, test func(t *testing.T, addr string)) {
 	t.Run("redis", func(t *testing.T) { test(t, redistest.StartRedis(t)) })
 }
 
-func launch(t testing.TB, loops int, fs vfs.FS, args []string) *Server {
+func newServer(t testing.TB) *Server { return &Server{t: t, clock: new(chrono.Manual)} }
+
+func (s *Server) launch(loops int, fs vfs.FS, args []string) *Server {
+	t := s.t
 	t.Helper()
 	cfg, _, err := config.Load(args, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{t: t}
 	s.options = server.Options{
 		Config:  cfg,
 		FS:      fs,
@@ -107,9 +109,6 @@ func (s *Server) Restart() {
 
 // Running returns the server that is running now.
 func (s *Server) Running() *server.Server { return s.running }
-
-// Now returns the time on the server's clock.
-func (s *Server) Now() time.Time { return s.clock.Now() }
 
 // SetClock stops the server's clock at the given time.
 func (s *Server) SetClock(now time.Time) { s.clock.Set(now) }
