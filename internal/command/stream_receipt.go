@@ -122,7 +122,7 @@ func runXIdmpRecord(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	switch known, found := s.Receipt(name, int64(tx.Now())); {
 	case !s.Has(id):
 		return errNoMessage
-	case !found:
+	case !found, known != id && tx.Replaying(): // A primary forgets receipts by its own clock and settings.
 		keepReceipt(tx, s, name, id)
 	case known != id:
 		return errReceiptConflict

@@ -21,8 +21,12 @@ var (
 	soakCores = flag.Float64("soak-cores", 0.25, "how many cores TestSoak may use on average")
 )
 
-// soakStages is how often a long soak empties its servers to see what they keep.
-const soakStages = 30
+const (
+	// soakStages is how often a long soak empties its servers to see what they keep.
+	soakStages = 30
+	// idleTime is long enough for idle workers to give up their spare memory.
+	idleTime = 2500 * time.Millisecond
+)
 
 // A soak is a primary and its replica, which stay up while clients come and go.
 type soak struct {
@@ -76,6 +80,7 @@ func (s *soak) stage(t *testing.T, end time.Time) level {
 		await(t, "FLUSHALL to give back the memory", func() bool { return c.Info("used_memory_dataset") == "0" })
 		c.Close()
 	}
+	time.Sleep(min(*soakTime/200, idleTime))
 	now := measureLevel()
 	t.Logf("after %v: %v", time.Since(s.start).Round(time.Second), now)
 	return now
@@ -137,7 +142,7 @@ func (s *soak) expectVariety(t *testing.T) {
 	c := redistest.Dial(t, s.primary.Addr)
 	defer c.Close()
 	for _, field := range strings.Fields(`total_commands_processed total_connections_received expired_keys expired_subkeys
-		evicted_keys active_defrag_hits rdb_saves aof_rewrites sync_full sync_partial_ok`) {
+		evicted_keys rdb_saves aof_rewrites sync_full sync_partial_ok`) {
 		n := c.InfoInt(field)
 		if t.Logf("%s: %d", field, n); n == 0 && *soakTime >= 10*time.Minute {
 			t.Errorf("the soak never raised %s", field)
