@@ -12,6 +12,7 @@ import (
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
@@ -138,6 +139,23 @@ func relayDeadline(tx *keyspace.Tx, args resp.Args) {
 }
 
 // The parsing from here on has succeeded once already.
+
+// relaySort sends the result if patterns made it: they pass over expired fields
+// that a replica has yet to be told of.
+func relaySort(tx *keyspace.Tx, args resp.Args) {
+	o, _ := parseSortOptions(args[2:], true)
+	if o.target == nil || !sortsWithPatterns(args) {
+		tx.Relay(args...)
+		return
+	}
+	tx.Relay([]byte("UNLINK"), *o.target)
+	if result, _ := tx.Read(*o.target, object.List); result.Exists() {
+		l := list.Of(result)
+		push := append(make(resp.Args, 0, 2+l.Len()), []byte("RPUSH"), *o.target)
+		l.Walk(0, l.Len(), list.Right, func(element []byte) { push = append(push, slices.Clone(element)) })
+		tx.Relay(push...)
+	}
+}
 
 func relayHExpire(tx *keyspace.Tx, args resp.Args) {
 	fields, _, _ := parseFieldExpiry(args[3:])

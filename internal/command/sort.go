@@ -18,7 +18,7 @@ var sortCommands = []Command{
 		Name: "SORT", Syntax: sortSyntax + " [STORE destination]",
 		Summary: "Return or store the elements of a list, set or sorted set in order, or the values of keys named after them.",
 		Arity:   -2, Flags: Write | DenyOOM | Global | Undoable, GlobalIf: sortsWithPatterns, Categories: sortCategories, Serve: sortHandler(true),
-		Events: event("sortstore"),
+		Events: event("sortstore"), Relay: relaySort,
 		Keys:   KeyAt(1, RO|Access).And(KeySpecs{sortPatternKeys, {Step: 1, Use: OW | Update, Locate: keyAfter("store", 2, sortOperands...)}}),
 	},
 	{

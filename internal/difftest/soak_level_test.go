@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/process"
@@ -51,11 +52,15 @@ func (l level) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// warmTime is the shortest soak in which bounded caches, such as the histogram of
+// each command, are full early enough to be told from a leak.
+const warmTime = 5 * time.Minute
+
 // expectLevel compares the last third of the levels with the middle one; the first is
 // for warming up. It takes the lowest readings, since a save may be running at any.
 func expectLevel(t *testing.T, levels []level) {
 	third := len(levels) / 3
-	if third < 2 {
+	if *soakTime < warmTime || third == 0 {
 		return
 	}
 	for i, g := range gauges {

@@ -112,13 +112,22 @@ func (s *soak) round(t *testing.T) {
 	primary.Close()
 
 	var readers sync.WaitGroup
-	if g := (&generator{Rand: rand.New(rand.NewPCG(s.Uint64(), 0))}); g.chance(30) {
+	if s.chance(8) {
+		s.forceFullSync(t)
+	} else if s.chance(30) {
+		g := &generator{Rand: rand.New(rand.NewPCG(s.Uint64(), 0))}
 		readers.Go(func() { t.Run("replica", func(t *testing.T) { stir(t, s.replica, g) }) })
 	}
 	defer readers.Wait()
 	stir(t, s.primary, s.generator)
 	readers.Wait()
 	s.expectReplicaSame(t)
+}
+
+func (s *soak) forceFullSync(t *testing.T) {
+	c := redistest.Dial(t, s.replica.Addr)
+	defer c.Close()
+	runLines(t, c, "REPLICAOF NO ONE; SET stray 1; REPLICAOF "+strings.Replace(s.primary.Addr, ":", " ", 1))
 }
 
 // fragment leaves slabs a quarter full, which starts a compaction.
@@ -144,7 +153,7 @@ func (s *soak) expectVariety(t *testing.T) {
 	for _, field := range strings.Fields(`total_commands_processed total_connections_received expired_keys expired_subkeys
 		evicted_keys rdb_saves aof_rewrites sync_full sync_partial_ok`) {
 		n := c.InfoInt(field)
-		if t.Logf("%s: %d", field, n); n == 0 && *soakTime >= 10*time.Minute {
+		if t.Logf("%s: %d", field, n); n == 0 && *soakTime >= warmTime {
 			t.Errorf("the soak never raised %s", field)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -73,7 +74,7 @@ func (r *streamReader) next() (b batch, err error) {
 func (r *streamReader) makeRoom() {
 	const keptArgs = 1 << 16
 	rest := r.buf[r.taken:]
-	r.effects = append(r.effects[:0], r.effects[r.given:]...)
+	r.effects = slices.Delete(r.effects, 0, r.given)
 	switch reusable := len(r.effects) == 0; {
 	case reusable && r.taken > 0 && len(rest)+readSize <= cap(r.buf) && cap(r.buf) <= 8*readSize:
 		r.buf = append(r.buf[:0], rest...)
@@ -81,6 +82,9 @@ func (r *streamReader) makeRoom() {
 		r.buf = rest
 	default:
 		r.buf = append(make([]byte, 0, len(rest)+max(len(rest)/2, 4*readSize)), rest...)
+	}
+	if len(r.effects) == 0 {
+		clear(r.args) // Or they would keep old buffers alive.
 	}
 	if r.args = r.args[:0]; len(r.effects) > 0 || cap(r.args) > keptArgs {
 		r.args = nil
