@@ -23,8 +23,14 @@ func (e *Encoder) AppendPayload(b []byte, kind object.Type, elements []element.E
 	code, version := plainCodes[kind], plainVersion
 	if due == object.Never {
 		b = appendLength(append(b, code), len(elements))
-		for _, el := range elements {
-			b = e.AppendElement(b, kind, el)
+		for i := range elements { // It is about to be parsed, so a shorter form would save nothing.
+			el := &elements[i]
+			switch b = appendVerbatim(b, el.Name); kind {
+			case object.Hash:
+				b = appendVerbatim(b, el.Value)
+			case object.ZSet:
+				b = binary.LittleEndian.AppendUint64(b, el.Number)
+			}
 		}
 	} else {
 		code, version = e.datedForm()

@@ -53,8 +53,10 @@ func (e *Encoder) AppendString(b, text []byte) []byte {
 			return append(appendLength(b, len(text)), e.compressed...)
 		}
 	}
-	return append(appendLength(b, len(text)), text...)
+	return appendVerbatim(b, text)
 }
+
+func appendVerbatim(b, text []byte) []byte { return append(appendLength(b, len(text)), text...) }
 
 // AppendElement appends an element of a collection of the given type.
 func (e *Encoder) AppendElement(b []byte, kind object.Type, el element.Element) []byte {
@@ -71,7 +73,12 @@ func (e *Encoder) AppendElement(b []byte, kind object.Type, el element.Element) 
 // SortFields puts the fields of a hash in added order. The format has no other
 // way to keep that order than to list them in it.
 func SortFields(fields []element.Element) {
-	slices.SortFunc(fields, func(a, b element.Element) int { return cmp.Compare(a.Number, b.Number) })
+	for i := 1; i < len(fields); i++ {
+		if fields[i].Number < fields[i-1].Number { // Never so in a packed hash.
+			slices.SortFunc(fields, func(a, b element.Element) int { return cmp.Compare(a.Number, b.Number) })
+			return
+		}
+	}
 }
 
 func appendInteger(b []byte, n int64) []byte {

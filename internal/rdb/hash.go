@@ -137,7 +137,11 @@ func (w *Writer) HashKey(db int, key []byte, d, due object.Deadline, count int) 
 
 // Fields writes fields of a hash whose earliest field deadline is due.
 func (w *Writer) Fields(fields []element.Element, due object.Deadline) {
-	for _, field := range fields {
-		w.hold(w.AppendField(w.buf, field, due))
+	for i := range fields {
+		if field := &fields[i]; due == object.Never {
+			w.hold(w.AppendString(w.AppendString(w.buf, field.Name), field.Value))
+		} else {
+			w.hold(w.AppendField(w.buf, *field, due))
+		}
 	}
 }

@@ -138,7 +138,21 @@ func (in *input) present(n uint64) int {
 
 var errTooLong = unsupported("lengths of 2 GiB or more")
 
+// short reads a string of under 64 bytes that lies in the window, as most do.
+func (in *input) short() (text []byte, ok bool) {
+	rest := in.window[in.at:]
+	if len(rest) == 0 || rest[0] >= length14 || int(rest[0]) >= len(rest) {
+		return nil, false
+	}
+	end := 1 + int(rest[0])
+	in.at += end
+	return rest[1:end], true
+}
+
 func (in *input) string() []byte {
+	if text, ok := in.short(); ok {
+		return text
+	}
 	switch first := in.byte(); first {
 	case stringInt8, stringInt16, stringInt32:
 		return in.decimal(in.signed(1 << (first - stringInt8)))

@@ -117,12 +117,35 @@ func (d *decoder) keep(text []byte) []byte {
 	return d.kept[len(d.kept)-len(text):]
 }
 
+// lasting reads a string that lasts as long as the batch.
+func (d *decoder) lasting() []byte {
+	switch text, ok := d.short(); {
+	case !ok:
+		return d.keep(d.string())
+	case d.source != nil:
+		return d.keep(text)
+	default:
+		return text // Without a source, the window never moves.
+	}
+}
+
 func (d *decoder) add(e element.Element) {
+	*d.next() = e
+	d.commit()
+}
+
+// next extends the batch by an element, for the caller to fill in and commit.
+func (d *decoder) next() *element.Element {
+	d.batch = append(d.batch, element.Element{})
+	return &d.batch[len(d.batch)-1]
+}
+
+func (d *decoder) commit() {
 	if d.encoding.kind == object.Hash {
-		e.Number = d.added
+		d.batch[len(d.batch)-1].Number = d.added
 		d.added++
 	}
-	if d.batch = append(d.batch, e); len(d.batch) == batchElements || len(d.kept) > batchBytes {
+	if len(d.batch) == batchElements || len(d.kept) > batchBytes {
 		d.flush()
 	}
 }
@@ -150,14 +173,14 @@ func (d *decoder) counted(yield func() bool) {
 
 func (d *decoder) plain() {
 	for range d.counted {
-		e := element.Element{Name: d.keep(d.string())}
-		switch d.encoding.kind {
+		e := d.next()
+		switch e.Name = d.lasting(); d.encoding.kind {
 		case object.Hash:
-			e.Value = d.keep(d.string())
+			e.Value = d.lasting()
 		case object.ZSet:
 			e.Number = uint64(d.signed(8))
 		}
-		d.add(e)
+		d.commit()
 	}
 }
 
@@ -226,8 +249,8 @@ func (d *decoder) openPacked() (claimed int) {
 func (d *decoder) unpack(claimed int) {
 	p := &d.packed
 	for name, ok := d.nextPacked(); ok && d.err == nil; name, ok = d.nextPacked() {
-		e := element.Element{Name: d.keep(name)}
-		switch d.encoding.kind {
+		e := d.next()
+		switch e.Name = d.keep(name); d.encoding.kind {
 		case object.Hash:
 			e.Value = d.keep(d.restOfElement())
 		case object.ZSet:
@@ -236,7 +259,7 @@ func (d *decoder) unpack(claimed int) {
 		if d.encoding.dating != undated {
 			e.Deadline = d.packedDeadline()
 		}
-		d.add(e)
+		d.commit()
 	}
 	p.expect(p.left() == 0 && (claimed == unknownCount || claimed == p.seen), "a packed value has the wrong count")
 	if p.err != nil {

@@ -40,6 +40,10 @@ func (p *parser) fixed(width int) uint64 {
 }
 
 func (p *parser) number() uint64 {
+	if p.at < len(p.payload) && p.payload[p.at] < 0x80 {
+		p.at++
+		return uint64(p.payload[p.at-1])
+	}
 	n, size := binary.Uvarint(p.payload[p.at:])
 	if size <= 0 {
 		p.fail()
@@ -58,8 +62,16 @@ func (p *parser) upTo(most int) int {
 	return int(n)
 }
 
-func (p *parser) count() int   { return p.upTo(math.MaxInt) }
-func (p *parser) text() []byte { return p.bytes(p.count()) }
+func (p *parser) count() int { return p.upTo(math.MaxInt) }
+
+func (p *parser) text() []byte {
+	if rest := p.payload[p.at:]; len(rest) > 0 && int(rest[0]) < min(0x80, len(rest)) {
+		end := 1 + int(rest[0])
+		p.at += end
+		return rest[1:end:end]
+	}
+	return p.bytes(p.count())
+}
 
 func (p *parser) dated() (n uint64, d object.Deadline) {
 	if n = p.number(); n&1 != 0 {
@@ -144,8 +156,9 @@ func (p *parser) contents(it *Item, count int) {
 	}
 	first := len(p.elements)
 	for ; count > 0 && !p.faulty; count-- {
-		e := element.Element{Name: p.text()}
-		switch it.Type {
+		p.elements = append(p.elements, element.Element{})
+		e := &p.elements[len(p.elements)-1]
+		switch e.Name = p.text(); it.Type {
 		case object.Hash:
 			e.Value = p.text()
 			e.Number, e.Deadline = p.dated()
@@ -154,7 +167,6 @@ func (p *parser) contents(it *Item, count int) {
 		case object.ZSet:
 			e.Number = p.fixed(8)
 		}
-		p.elements = append(p.elements, e)
 	}
 	it.Elements = p.elements[first:len(p.elements):len(p.elements)]
 }

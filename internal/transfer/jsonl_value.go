@@ -38,6 +38,15 @@ func (p *valueParser) reset() { p.kept = p.kept[:0] }
 // each calls visit for the items of the array, or the members of the object,
 // that raw starts with. It returns what follows that. Names are still JSON.
 func (p *valueParser) each(raw []byte, visit func(name, value []byte) error) (rest []byte, err error) {
+	visits, length, err := eachPlain(raw, 1, visit)
+	if length > 0 {
+		return raw[length:], err
+	}
+	return p.decode(raw, visits, visit)
+}
+
+// decode is each for any JSON. It passes over the items that have been visited.
+func (p *valueParser) decode(raw []byte, visited int, visit func(name, value []byte) error) (rest []byte, err error) {
 	if p.depth == len(p.cursors) {
 		p.cursors = append(p.cursors, new(cursor))
 	}
@@ -53,7 +62,7 @@ func (p *valueParser) each(raw []byte, visit func(name, value []byte) error) (re
 		end := c.InputOffset() // The decoder's own slice lasts only until its next call.
 		return raw[end-int64(len(value)) : end]
 	}
-	for _, err = c.ReadToken(); err == nil; {
+	for _, err = c.ReadToken(); err == nil; visited-- {
 		var name []byte
 		if kind := c.PeekKind(); kind == '}' || kind == ']' {
 			_, err = c.ReadToken()
@@ -62,7 +71,7 @@ func (p *valueParser) each(raw []byte, visit func(name, value []byte) error) (re
 		if raw[0] == '{' {
 			name = next()
 		}
-		if value := next(); err == nil {
+		if value := next(); err == nil && visited <= 0 {
 			err = visit(name, value)
 		}
 	}
@@ -133,7 +142,8 @@ func (p *valueParser) integer(raw []byte, least, most int64) (int64, error) {
 	return 0, fmt.Errorf("%s is not a whole number from %d to %d", describe(raw), least, most)
 }
 
-var timeLayouts = []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700"}
+// timeLayouts are accepted besides RFC 3339.
+var timeLayouts = []string{"2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700"}
 
 // leastMillis is in 1973. As seconds, it is further off than anybody means.
 const leastMillis = 1e11
@@ -149,10 +159,13 @@ func (p *valueParser) deadline(raw []byte) (object.Deadline, error) {
 		}
 		return object.Deadline(millis), nil
 	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, string(spelling)); err == nil {
-			return object.Deadline(max(t.UnixMilli(), 1)), nil
-		}
+	var t time.Time
+	err := t.UnmarshalText(spelling)
+	for i := 0; i < len(timeLayouts) && err != nil; i++ {
+		t, err = time.Parse(timeLayouts[i], string(spelling))
+	}
+	if err == nil {
+		return object.Deadline(max(t.UnixMilli(), 1)), nil
 	}
 	return 0, fmt.Errorf(`%s is neither a time with a zone, such as "2030-12-31T23:59:59Z", nor Unix milliseconds`, describe(raw))
 }
@@ -167,36 +180,36 @@ func (p *valueParser) elements(batch []element.Element, kind object.Type, raw []
 		return batch, fmt.Errorf("%s is not an array", describe(raw))
 	}
 	_, err := p.each(raw, func(name, value []byte) (err error) {
-		var e element.Element
-		switch {
+		batch = append(batch, element.Element{})
+		switch e := &batch[len(batch)-1]; {
 		case !paired:
 			e.Name, err = p.text(value)
+			return err
 		case raw[0] == '{':
-			e, err = p.pair(kind, name, value)
+			return p.pair(e, kind, name, value)
 		default:
-			e, err = p.tuple(kind, value)
+			return p.tuple(e, kind, value)
 		}
-		batch = append(batch, e)
-		return err
 	})
 	return batch, err
 }
 
-func (p *valueParser) pair(kind object.Type, name, value []byte) (e element.Element, err error) {
+func (p *valueParser) pair(e *element.Element, kind object.Type, name, value []byte) (err error) {
 	var badName error
 	e.Name, badName = p.text(name)
 	if e.Value, err = p.text(value); err != nil || kind != object.ZSet {
-		return e, cmp.Or(badName, err)
+		return cmp.Or(badName, err)
 	}
 	score, ok := number.ParseFloat(e.Value)
 	if !ok || math.IsNaN(score) {
-		return e, fmt.Errorf("the score %s is not a number", describe(value))
+		return fmt.Errorf("the score %s is not a number", describe(value))
 	}
-	return element.Scored(e.Name, score), badName
+	*e = element.Scored(e.Name, score)
+	return badName
 }
 
 // tuple parses [name, value], or for a hash [field, value, deadline].
-func (p *valueParser) tuple(kind object.Type, raw []byte) (e element.Element, err error) {
+func (p *valueParser) tuple(e *element.Element, kind object.Type, raw []byte) (err error) {
 	items := make([][]byte, 0, 3)
 	if raw[0] == '[' {
 		_, err = p.each(raw, func(_, item []byte) error {
@@ -205,12 +218,12 @@ func (p *valueParser) tuple(kind object.Type, raw []byte) (e element.Element, er
 		})
 	}
 	if dated := len(items) == 3 && kind == object.Hash; err != nil || len(items) != 2 && !dated {
-		return e, fmt.Errorf("%s is not a pair", describe(raw))
+		return fmt.Errorf("%s is not a pair", describe(raw))
 	}
-	if e, err = p.pair(kind, items[0], items[1]); err == nil && len(items) == 3 {
+	if err = p.pair(e, kind, items[0], items[1]); err == nil && len(items) == 3 {
 		e.Deadline, err = p.deadline(items[2])
 	}
-	return e, err
+	return err
 }
 
 // seconds parses a time to live.

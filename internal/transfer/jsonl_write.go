@@ -167,9 +167,9 @@ func appendScore(b []byte, score float64) []byte {
 
 // appendTime appends a date, or Unix milliseconds if the year has five digits.
 func appendTime(b []byte, millis int64) []byte {
-	t := time.UnixMilli(millis).UTC()
-	if t.Year() > 9999 {
+	const year10000 = 253402300800000
+	if millis >= year10000 {
 		return strconv.AppendInt(b, millis, 10)
 	}
-	return append(t.AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+	return append(time.UnixMilli(millis).UTC().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
 }

@@ -58,12 +58,14 @@ func (c *collection) keep(text []byte) []byte {
 func (l *loader) Elements(batch []element.Element) error {
 	c := &l.value
 	for i := 0; i < len(batch) && c.wanted; i++ {
-		e := batch[i]
+		e := &batch[i]
 		if l.passed(e.Deadline) {
 			continue
 		}
-		e.Name, e.Value = c.keep(e.Name), c.keep(e.Value)
-		if c.held = append(c.held, e); len(c.held) == pieceElements || len(c.bytes) > pieceBytes {
+		c.held = append(c.held, element.Element{})
+		held := &c.held[len(c.held)-1] // Filled in place: copying one that was just written stalls the processor.
+		held.Name, held.Value, held.Number, held.Deadline = c.keep(e.Name), c.keep(e.Value), e.Number, e.Deadline
+		if len(c.held) == pieceElements || len(c.bytes) > pieceBytes {
 			l.stagePiece()
 		}
 	}

@@ -90,6 +90,38 @@ func (d Dict) insertPacked(at Spot, size int) entry.Entry {
 	return d.At(at.Index)
 }
 
+// A Packer fills a packed dict whose size was known beforehand.
+type Packer struct {
+	index      []item
+	body, next arena.Ref
+}
+
+// Pack makes a missing dict hold count entries of size bytes in all, if they have
+// Room. Until the Packer has been given them, the dict is good only for freeing.
+func (d Dict) Pack(count, size int) (p Packer, ok bool) {
+	if size += indexOffset + itemSize*count; !d.Room(size) {
+		return p, false
+	}
+	clear(d.Resize(size)[:indexOffset])
+	*d.count() = uint32(count)
+	body := d.body()
+	return Packer{d.index()[:0], body, body}, true
+}
+
+// Add is like [Dict.Insert] for a name at the given position. It returns zero if
+// that name has been added already.
+func (p *Packer) Add(pos table.Position, name []byte, payloadSize int) (payload arena.Ref) {
+	for _, it := range p.index {
+		if byte(it) == byte(pos) && string(it.entry(p.body).Name()) == string(name) {
+			return 0
+		}
+	}
+	p.index = append(p.index, makeItem(int(p.next-p.body), pos))
+	payload = entry.PutText(p.next, name)
+	p.next = payload + arena.Ref(payloadSize)
+	return payload
+}
+
 func (d Dict) resizePacked(i, size int) entry.Entry {
 	if from, to := d.offsetOf(i), d.offsetOf(i+1); to-from != size {
 		d.Splice(d.bodyOffset()+from, d.bodyOffset()+to, size)

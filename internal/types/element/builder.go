@@ -43,7 +43,7 @@ func (b *Builder) Start(o *object.Object, count int) {
 // Add adds elements: to a list at its right end, and otherwise in any order.
 // The fields of a hash keep their numbers, which should differ.
 func (b *Builder) Add(batch []Element) error {
-	if len(batch) == 0 {
+	if len(batch) == 0 || b.packFields(batch) {
 		return nil
 	}
 	b.names = b.names[:0]
@@ -62,6 +62,17 @@ func (b *Builder) Add(batch []Element) error {
 	}
 	list.Of(b.object).Push(list.Right, b.names...)
 	return nil
+}
+
+// packFields reports whether it has made a whole small hash of batch.
+func (b *Builder) packFields(batch []Element) bool {
+	if b.object.Type() != object.Hash || b.object.Exists() || len(batch) < b.count {
+		return false
+	}
+	return hash.Of(b.object).LoadPacked(len(batch), func(i int) ([]byte, []byte, uint64, object.Deadline) {
+		e := &batch[i]
+		return e.Name, e.Value, e.Number, e.Deadline
+	})
 }
 
 func (b *Builder) addFields(batch []Element) error {

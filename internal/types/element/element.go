@@ -41,8 +41,8 @@ func (e Element) Score() float64 { return math.Float64frombits(e.Number) }
 func At(kind object.Type, e entry.Entry) Element {
 	switch kind {
 	case object.Hash:
-		name, value := hash.Field(e)
-		return Element{name, value, hash.Added(e), hash.Deadline(e)}
+		name, value, added, deadline := hash.Parts(e)
+		return Element{name, value, added, deadline}
 	case object.ZSet:
 		return Scored(zset.Split(e))
 	}

@@ -32,6 +32,14 @@ func Field(e entry.Entry) (name, value []byte) {
 	return name, value
 }
 
+// Parts returns all that one of a hash's entries holds.
+func Parts(e entry.Entry) (name, value []byte, added uint64, d object.Deadline) {
+	name, payload := e.Split()
+	value, r := entry.Text(payload)
+	t := tailAt(r)
+	return name, value, t.added, t.deadline()
+}
+
 // Value returns the value of one of a hash's entries.
 func Value(e entry.Entry) []byte {
 	_, value := Field(e)
@@ -55,9 +63,13 @@ type tail struct {
 	slot  arena.Ref // Where the deadline is, if there is one.
 }
 
-func tailOf(e entry.Entry) (t tail) {
+func tailOf(e entry.Entry) tail {
 	_, payload := e.Split()
 	_, r := entry.Text(payload)
+	return tailAt(r)
+}
+
+func tailAt(r arena.Ref) (t tail) {
 	for shift := 0; ; shift += 7 {
 		b := *arena.At[byte](r)
 		r++

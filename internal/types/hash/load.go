@@ -3,6 +3,7 @@ package hash
 import (
 	"sort"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
 )
@@ -25,4 +26,32 @@ func (h Hash) Load(at dict.Spot, name, value []byte, number uint64, d object.Dea
 		at.Index = sort.Search(n, func(i int) bool { return Added(h.At(i)) > number })
 	}
 	h.insert(at, name, value, number, min(d, LastDeadline))
+}
+
+// LoadPacked gives a missing hash n fields with one allocation. It does nothing
+// unless they stay packed, have no deadlines, are in added order and differ.
+func (h Hash) LoadPacked(n int, field func(i int) (name, value []byte, number uint64, d object.Deadline)) (loaded bool) {
+	size, counter := 0, uint64(0)
+	for i := range n {
+		name, value, number, d := field(i)
+		if d != object.Never || number < counter || i == h.Limits.HashEntries || max(len(name), len(value)) > h.Limits.HashValue {
+			return false
+		}
+		size, counter = size+entry.TextSize(name)+payloadSize(value, number, d), number+1
+	}
+	packer, ok := h.Pack(n, size)
+	if !ok {
+		return false
+	}
+	for i := range n {
+		name, value, number, d := field(i)
+		payload := packer.Add(h.Hasher.Position(name), name, payloadSize(value, number, d))
+		if payload == 0 {
+			h.Remove()
+			return false
+		}
+		putPayload(payload, value, number, d)
+	}
+	*h.Word() = counter
+	return true
 }
