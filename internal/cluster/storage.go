@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/command"
-	"github.com/riffledb/riffle/internal/consensus"
 )
 
 // Loading implements [command.Storage].
@@ -59,19 +58,10 @@ func (n *Node) PrepareStop() error {
 	if n.Loading() || !n.View().Leading {
 		return nil
 	}
-	self := raftID(n.View().Self.ID)
-	var heir *consensus.MemberStatus
-	for _, m := range n.group.Status().Members {
-		if m.ID != self && !m.Learner && (heir == nil || m.Match > heir.Match) {
-			heir = &m
-		}
-	}
-	if heir != nil {
-		ctx, cancel := context.WithTimeout(n.closing, handoverPatience)
-		defer cancel()
-		if err := n.group.Transfer(ctx, heir.ID); err != nil {
-			n.log.Warn("cannot hand over before stopping", "cause", err)
-		}
+	ctx, cancel := context.WithTimeout(n.closing, handoverPatience)
+	defer cancel()
+	if err := n.group.Abdicate(ctx); err != nil {
+		n.log.Warn("cannot hand over before stopping", "cause", err)
 	}
 	return nil
 }

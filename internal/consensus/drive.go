@@ -6,6 +6,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // news is what the callbacks are to be told once mu is released.
@@ -141,6 +143,9 @@ func (g *Group) tick() {
 	}
 	if g.reign != nil {
 		g.reign.Flush()
+	}
+	if g.leader == g.options.ID && vfs.IsFull(g.disk.journal.Err()) {
+		g.full.send()
 	}
 	g.tickLinks()
 	g.compactIfDue()

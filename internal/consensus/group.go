@@ -94,6 +94,7 @@ type Group struct {
 	disk      *disk
 	jobs      *queue[job]
 	unwritten atomic.Int64 // Bytes of entries among the jobs.
+	full      signal       // Sent when a leader finds no room on its disk.
 	applier   applier
 
 	// Each of these admits one operation of its kind at a time.
@@ -141,6 +142,7 @@ func Open(ctx context.Context, options Options) (*Group, error) {
 		options:    options,
 		disk:       disk,
 		jobs:       newQueue[job](),
+		full:       newSignal(),
 		changing:   newTurn(),
 		compacting: newTurn(),
 		receiving:  newTurn(),
@@ -189,6 +191,7 @@ func (g *Group) start(ctx context.Context) (err error) {
 		g.spawn(g.runWriter)
 		g.spawn(g.applier.run)
 		g.spawn(g.runClock)
+		g.spawn(g.abdicateWhenFull)
 		g.rosterChanged()
 	})
 	return nil

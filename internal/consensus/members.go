@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -182,63 +183,11 @@ func (g *Group) RemoveMember(ctx context.Context, id uint64) error {
 
 // majorityAnswers reports whether a group of these members could commit now.
 func (g *Group) majorityAnswers(members roster) bool {
-	voters, answering := members.confState().Voters, 0
-	for _, id := range voters {
-		if id == g.options.ID || g.links[id].answers() {
-			answering++
-		}
-	}
-	return answering > len(voters)/2
+	voters := members.confState().Voters
+	return 1+len(g.answering(voters)) > len(voters)/2
 }
 
-// Transfer hands leadership to another member. The machine follows first, and all
-// its rounds pass, so nothing is lost or rebuilt. If it fails, a new reign begins here.
-func (g *Group) Transfer(ctx context.Context, id uint64) error {
-	return g.asLeader(ctx, func(ctx context.Context, r *Reign) error {
-		if id == g.options.ID {
-			return nil
-		}
-		if s, known := g.currentRoster().find(id); !known || s.Learner {
-			return fmt.Errorf("%x is not a voting member of this group", id)
-		}
-		// Writes go on until it is clear that the pause will be short.
-		brief, cancel := context.WithTimeout(ctx, 4*g.options.ElectionTimeout)
-		defer cancel()
-		if err := g.awaitCaughtUp(brief, r, id); err != nil {
-			return fmt.Errorf("member %x is unreachable or behind: %w", id, err)
-		}
-		g.setYielding(true)
-		defer g.setYielding(false)
-		if err := g.await(ctx, func() bool { return g.serving != r }); err != nil {
-			return err
-		}
-		return g.handOver(r.term, id)
-	})
-}
-
-func (g *Group) setYielding(yielding bool) {
-	g.peek(func() { g.yielding = yielding })
-	g.applier.wake.send()
-}
-
-// handOver has Raft transfer leadership. It cannot be cancelled, since Raft drops
-// proposals until it gives up, which it does after an election timeout.
-func (g *Group) handOver(term, id uint64) error {
-	g.do(func() {
-		if g.leadsIn(term) {
-			g.raft.TransferLeader(id)
-		}
-	})
-	if err := g.await(g.ctx, func() bool { return g.raft.BasicStatus().LeadTransferee == raft.None }); err != nil {
-		return err
-	}
-	var leader uint64
-	_ = g.awaitFor(g.ctx, 2*g.options.ElectionTimeout, func() bool {
-		leader = g.leader
-		return leader != raft.None
-	})
-	if leader != id {
-		return fmt.Errorf("member %x did not take over", id)
-	}
-	return nil
+// answering returns the other members, of ids, that answer this one.
+func (g *Group) answering(ids []uint64) []uint64 {
+	return slices.DeleteFunc(slices.Clone(ids), func(id uint64) bool { return !g.links[id].answers() })
 }

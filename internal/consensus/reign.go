@@ -145,14 +145,18 @@ func (r *Reign) Passed() uint64 { return r.passed.Load() }
 // Ended reports whether the reign is over. Once it is, Passed is final.
 func (r *Reign) Ended() bool { return r.ended.Load() }
 
-// Reserve returns nil if a write of size bytes may be made. It fails if the disk
-// is full, or with [ErrBacklog].
+// Reserve returns nil if a write of size bytes may be made. It fails with
+// [ErrBacklog], or if the disk is full, whereupon the member tries to hand over.
 func (r *Reign) Reserve(size int) error {
 	waiting := max(r.backlog.Load(), r.g.unwritten.Load())
 	if waiting > maxBacklog {
 		return ErrBacklog
 	}
-	return r.g.disk.journal.Reserve(size + int(waiting))
+	err := r.g.disk.journal.Reserve(size + int(waiting))
+	if err != nil {
+		r.g.full.send()
+	}
+	return err
 }
 
 // seal closes the open round. The caller holds mu.
