@@ -123,3 +123,14 @@ func TestShortScriptsDoNotAllocate(t *testing.T) {
 		}
 	}
 }
+
+// A follower that failed at what its leader had accepted could never catch up.
+func TestReplayedLibraryHasNoTimeLimit(t *testing.T) {
+	t.Parallel()
+	b := newBare(t, t.Output())
+	for turns, took := 1<<20, time.Duration(0); took < 600*time.Millisecond; turns *= 2 {
+		start := time.Now()
+		b.run(t, split(fmt.Sprintf("FUNCTION|LOAD|REPLACE|%s for i = 1, %d do end", library, turns)))
+		took = time.Since(start)
+	}
+}

@@ -71,7 +71,8 @@ func (r *runner) check() error {
 	case r.session.Tx().Unlogged()+r.session.Tx().UndoSize() > maxWrites:
 		return errWrites
 	case r.loading != nil:
-		if elapsed > loadTimeout {
+		// One that has been accepted must load again, however slow this server is now.
+		if elapsed > loadTimeout && !r.session.Tx().Replaying() {
 			return errLoadTimeout
 		}
 	case r.watchdog.killed():
