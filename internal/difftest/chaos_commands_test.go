@@ -158,8 +158,12 @@ func (g *generator) chaosCall(focus *family) []string {
 		focus = pick(g, families...)
 	}
 	for {
-		// A flush destroys the evidence of whatever went before it.
-		if args := g.call(focus); !strings.HasPrefix(strings.ToUpper(args[0]), "FLUSH") || g.chance(10) {
+		switch args := g.call(focus); {
+		case strings.HasPrefix(strings.ToUpper(args[0]), "FLUSH") && g.chance(90):
+			// A flush destroys the evidence of whatever went before it.
+		case hasWord(args, "ENTRIESREAD"), hasWord(args, "ENTRIESADDED"):
+			// A group could then read more than there ever was. As in Redis, a replica counts no further.
+		default:
 			return args
 		}
 	}
