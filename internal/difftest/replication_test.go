@@ -1,6 +1,7 @@
 package difftest
 
 import (
+	"flag"
 	"fmt"
 	"net"
 	"slices"
@@ -32,6 +33,13 @@ func TestFollowsValkey(t *testing.T) {
 	testReplication(t, valkey, startRiffle, valkey)
 }
 
+// isQuickRun reports whether the seeds were left alone. Each family then stops at its first comparison.
+func isQuickRun() bool {
+	quick := true
+	flag.Visit(func(f *flag.Flag) { quick = quick && !strings.HasPrefix(f.Name, "seed") })
+	return quick
+}
+
 type starter = func(t testing.TB, args ...string) (addr string)
 
 // A replicaSet has a model, whose data the replica must have: the primary, or another replica.
@@ -41,6 +49,8 @@ type replicaSet struct {
 	replicas                int
 	// judge is set if the primary is Valkey.
 	judge *redistest.Conn
+	// twins means that the model and the replica are both Riffle.
+	twins bool
 }
 
 func (s *replicaSet) attach(t *testing.T, start starter) *redistest.Conn {
@@ -63,6 +73,7 @@ func testReplication(t *testing.T, primary, replica, model starter) {
 	if s.model = s.primary; model != nil {
 		s.model = s.attach(t, model)
 	}
+	s.twins = s.model.Info("riffle_version") != "" && s.replica.Info("riffle_version") != ""
 	for _, f := range families {
 		for i := range (*seedCount + 1) / 2 {
 			s.run(t, f, *firstSeed+i)
@@ -91,7 +102,9 @@ func (s *replicaSet) run(t *testing.T, f *family, seed uint64) {
 			if difference := s.compare(); difference != "" {
 				t.Fatal(difference)
 			}
-			recent = nil
+			if recent = nil; isQuickRun() {
+				return
+			}
 		case hasWord(step.args, "ENTRIESREAD"), hasWord(step.args, "ENTRIESADDED"):
 			// A group would have read more than there ever was, which no replica accepts.
 		case hasWord(step.args, "STOREDIST") && s.model != s.primary:
@@ -131,7 +144,11 @@ func (s *replicaSet) compare() (difference string) {
 		!strings.Contains(errors, "unexpected_error_replies:0") {
 		return "commands failed on the replica: " + errors
 	}
-	return firstDifference(dataSetOf(s.model), dataSetOf(replica))
+	want, got := dataSetOf(s.model), dataSetOf(replica)
+	if s.twins {
+		want["the order"], got["the order"] = orderOf(s.model), orderOf(replica)
+	}
+	return firstDifference(want, got)
 }
 
 // dataSetOf describes every key, to the millisecond, and the functions.
@@ -147,6 +164,21 @@ func dataSetOf(c *redistest.Conn) map[string]string {
 		}
 	}
 	return data
+}
+
+// orderOf describes what a client may hold across a failover: scan cursors, and the tokens of added order.
+func orderOf(c *redistest.Conn) string {
+	var order []string
+	for db := range databases {
+		c.Do("SELECT", strconv.Itoa(db))
+		order = append(order, c.Do("SCAN", "0", "COUNT", "3").String())
+		for _, key := range c.Do("SCAN", "0", "COUNT", "1000", "TYPE", "hash").Items[1].Strings() {
+			for _, end := range [][]string{nil, {"REV"}} {
+				order = append(order, key, c.Do(append([]string{"HPAGE", key, "LIMIT", "1"}, end...)...).String())
+			}
+		}
+	}
+	return strings.Join(order, " ")
 }
 
 func valueOf(c *redistest.Conn, key string) string {
