@@ -135,14 +135,6 @@ func (e *Engine) Restore(ctx context.Context, d *snapshot.Decoder, progress func
 		if err := r.flush("SCRIPT"); err != nil || d == nil {
 			return err
 		}
-		if err := e.keyspace.Restore(ctx, d, progress); err != nil {
-			return err
-		}
-		for _, args := range d.Header().Preamble {
-			if err := r.Apply(0, 0, args); err != nil {
-				return err
-			}
-		}
-		return nil
+		return r.Restore(ctx, d, progress)
 	})
 }

@@ -30,7 +30,7 @@ func (e *Engine) NewRenderer() Renderer { return Renderer{e.ownNames()} }
 // Render implements [keyspace.Relay].
 func (r Renderer) Render(tx *keyspace.Tx, cause []byte, e *keyspace.Effect) {
 	switch c, ok := r.table.Resolve(e.Args); {
-	case !ok || !c.Is(Write|Propagates) || isUsualWindow(cause, e.Args):
+	case !ok || !c.reachesReplicas() || isUsualWindow(cause, e.Args):
 	case c.Relay != nil:
 		c.Relay(tx, e.Args)
 	case e.Failed: // A replica might stop elsewhere.

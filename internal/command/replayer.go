@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/snapshot"
 	"github.com/riffledb/riffle/internal/table"
 )
 
@@ -85,6 +87,20 @@ func (r *Replayer) Close() {
 // Apply runs a command on a database as if it were the given time.
 func (r *Replayer) Apply(db int, now object.Deadline, args resp.Args) error {
 	return r.applyAll([]keyspace.Effect{{DB: db, Now: now, Args: args}})
+}
+
+// Restore loads a snapshot into an engine that has no keys. The replayer must be
+// paused. progress is told the offset after each block.
+func (r *Replayer) Restore(ctx context.Context, d *snapshot.Decoder, progress func(offset int64)) error {
+	if err := r.session.engine.keyspace.Restore(ctx, d, progress); err != nil {
+		return err
+	}
+	for _, args := range d.Header().Preamble {
+		if err := r.Apply(0, 0, args); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ApplyEffects runs what a [keyspace.Log] was given, in one call or several.

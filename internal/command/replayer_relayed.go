@@ -19,10 +19,14 @@ func (r *Replayer) Accepts(db int, args resp.Args) error {
 	switch c, ok := r.table.Resolve(args); {
 	case c == nil:
 		return fmt.Errorf("Riffle has no command %.100q", args[0])
-	case !ok || !c.Is(Write|Propagates) && c.fullName != "script|load" && c.fullName != "script|flush" || c.fullName == "migrate":
+	case !ok || !c.reachesReplicas() || c.fullName == "migrate":
 		return fmt.Errorf("%s with %d arguments has no place among a primary's writes", c.fullName, len(args)-1)
 	}
 	return r.checkDB(db)
+}
+
+func (c *Command) reachesReplicas() bool {
+	return c.Is(Write|Propagates) || c.fullName == "script|load" || c.fullName == "script|flush"
 }
 
 func (r *Replayer) checkDB(db int) error {

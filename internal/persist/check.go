@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -96,14 +95,9 @@ func (c *checker) run() error {
 }
 
 func verifySnapshot(dir vfs.FS) (header snapshot.Header, err error) {
-	err = readSnapshot(dir, func(d *snapshot.Decoder, _ int64) (err error) {
-		for header = d.Header(); err == nil; {
-			_, err = d.Next()
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
+	err = readSnapshot(dir, snapshotName, func(d *snapshot.Decoder, _ int64) error {
+		header = d.Header()
+		return d.Verify()
 	})
 	return header, err
 }

@@ -98,8 +98,8 @@ func withFile(dir vfs.FS, name string, read func(*io.SectionReader) error) error
 
 var errNoSnapshot = errors.New("the file is missing, and the journal is of no use without it")
 
-func readSnapshot(dir vfs.FS, read func(d *snapshot.Decoder, size int64) error) error {
-	err := withFile(dir, snapshotName, func(file *io.SectionReader) error {
+func readSnapshot(dir vfs.FS, name string, read func(d *snapshot.Decoder, size int64) error) error {
+	err := withFile(dir, name, func(file *io.SectionReader) error {
 		d, err := snapshot.NewDecoder(file, file.Size())
 		if err != nil {
 			return err
@@ -110,7 +110,7 @@ func readSnapshot(dir vfs.FS, read func(d *snapshot.Decoder, size int64) error) 
 		err = errNoSnapshot
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", dir.Path(snapshotName), err)
+		return fmt.Errorf("%s: %w", dir.Path(name), err)
 	}
 	return nil
 }

@@ -159,11 +159,7 @@ func (l *loader) begin() (err error) {
 }
 
 func (l *loader) recover() error {
-	after, err := l.restoreSnapshot()
-	if err != nil {
-		return err
-	}
-	recovery, err := l.replayJournal(after)
+	recovery, err := l.readOwnFiles()
 	if err != nil {
 		return err
 	}
@@ -182,24 +178,23 @@ func (l *loader) recover() error {
 	return err
 }
 
-// restoreSnapshot returns the number of the last journal record that it includes.
-func (l *loader) restoreSnapshot() (record uint64, err error) {
-	err = readSnapshot(l.FS, func(d *snapshot.Decoder, size int64) error {
-		progress := l.Progress(l.FS.Path(snapshotName))
-		if err := l.engine.Keyspace().Restore(l.ctx, d, func(offset int64) { progress(offset, size) }); err != nil {
-			return err
-		}
-		record = d.Header().Record
-		r := l.engine.NewReplayer()
+func (l *loader) restore(name string) (header snapshot.Header, err error) {
+	err = readSnapshot(l.FS, name, func(d *snapshot.Decoder, size int64) error {
+		r, progress := l.engine.NewReplayer(), l.Progress(l.FS.Path(name))
 		defer r.Close()
-		for _, args := range d.Header().Preamble {
-			if err := r.Apply(0, 0, args); err != nil {
-				return err
-			}
-		}
-		return nil
+		header = d.Header()
+		return r.Restore(l.ctx, d, func(offset int64) { progress(offset, size) })
 	})
-	return record, err
+	return header, err
+}
+
+// readOwnFiles restores the snapshot, and replays the journal from where that ends.
+func (l *loader) readOwnFiles() (*journal.Recovery, error) {
+	header, err := l.restore(snapshotName)
+	if err != nil {
+		return nil, err
+	}
+	return l.replayJournal(header.Record)
 }
 
 func (l *loader) replayJournal(after uint64) (*journal.Recovery, error) {

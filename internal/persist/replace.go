@@ -8,13 +8,14 @@ import (
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/interop"
+	"github.com/riffledb/riffle/internal/snapshot"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // ScratchName returns a new name for a file that the next start may remove.
 func ScratchName() string { return snapshotName + "." + rand.Text() + vfs.TempSuffix }
 
-// Replace replaces all data by that of the named RDB file, while the server runs.
+// Replace replaces all data by that of the named snapshot or RDB file, while the server runs.
 // It calls loaded before the new data is shown or saved.
 //
 // The old snapshot and journal stay until a new snapshot is safe. If the file
@@ -33,7 +34,7 @@ func (s *Store) Replace(ctx context.Context, name string, loaded func()) error {
 	defer s.Narrate(func() {})()
 	l := loader{Store: s, ctx: ctx, reading: interruptible{s.FS, ctx}, started: time.Now()}
 	err := s.engine.Replace(func(*command.Replayer) error {
-		err := l.importFrom(interop.File(l.reading, name))
+		err := l.loadForeign(name)
 		if err == nil {
 			loaded()
 		}
@@ -43,7 +44,7 @@ func (s *Store) Replace(ctx context.Context, name string, loaded func()) error {
 		return ctx.Err()
 	}
 	if err != nil && (journaled || s.read().snapshotSize > 0) {
-		if again := s.engine.Replace(func(*command.Replayer) error { return l.reload() }); again != nil {
+		if again := s.engine.Replace(l.reload); again != nil {
 			s.OnFatal(again) // To go on without the data would be to save that over it.
 			return errors.Join(err, again)
 		}
@@ -57,11 +58,20 @@ func (s *Store) Replace(ctx context.Context, name string, loaded func()) error {
 	return err
 }
 
-// reload reads Riffle's own files again.
-func (l *loader) reload() error {
-	after, err := l.restoreSnapshot()
-	if err == nil {
-		_, err = l.replayJournal(after)
+// loadForeign loads another server's snapshot or RDB file.
+func (l *loader) loadForeign(name string) error {
+	header, err := l.restore(name)
+	if errors.Is(err, snapshot.ErrNotSnapshot) {
+		err = l.importFrom(interop.File(l.reading, name))
 	}
+	if err == nil {
+		// A restore counts no changes, but none of this has been saved, even if it is empty.
+		l.update(func(st *status) { st.savedChanges -= int64(sum(header.Keys)) + 1 })
+	}
+	return err
+}
+
+func (l *loader) reload(*command.Replayer) error {
+	_, err := l.readOwnFiles()
 	return err
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
+// SalvagedOption of REPLCONF ends the preamble of a repaired snapshot. A replica
+// must not go on from the place that its files name, since data may be missing.
+const SalvagedOption = "SALVAGED"
+
 // salvage deals with a damaged snapshot. That stays in place, and stops any
 // server from starting, until the files that replace it are complete.
 func (c *checker) salvage() (err error) {
@@ -58,6 +62,7 @@ func (c *checker) rebuild() (err error) {
 	if err != nil || !c.repair {
 		return err
 	}
+	header.Preamble = append(header.Preamble, [][]byte{[]byte("REPLCONF"), []byte(SalvagedOption)})
 	err = vfs.WriteAtomic(c.dir, snapshotName, func(w io.Writer) error { return c.Salvage.Write(w, header) })
 	if err == nil && sifted {
 		err = c.retireJournal()

@@ -63,7 +63,7 @@ func (s *sieve) checkTraceable(e *keyspace.Effect) error {
 		return fmt.Errorf("%.50q is not a command of this release", e.Args[0])
 	}
 	switch name, _, _ := strings.Cut(c.FullName(), "|"); {
-	case s.flushed[-1], name == "flushall", name == "flushdb", name == "script", name == "function":
+	case s.flushed[-1], name == "flushall", name == "flushdb", name == "script", name == "function", name == "replconf":
 	case name == "move", name == "copy" && hasOption(e.Args[3:], "db"), len(c.Keys) == 0, c.Is(command.Roaming | command.Global):
 		return fmt.Errorf("%s: %w", strings.ToUpper(name), errUntraceable)
 	}

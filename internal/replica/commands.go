@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/persist"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -74,7 +75,7 @@ func (h *Host) followerOf(s *command.Session) *follower {
 	if f, ok := s.Feed().(*follower); ok {
 		return f
 	}
-	f := &follower{Host: h, session: s}
+	f := &follower{Host: h, session: s, acked: -1}
 	if f.ip, _, _ = net.SplitHostPort(s.Peer().Addr); s.Peer().Unix {
 		f.ip = "?"
 	}
@@ -86,6 +87,9 @@ func (h *Host) serveReplConf(s *command.Session, args resp.Args, w *resp.Writer)
 	switch args = args[1:]; {
 	case s.Tx().Replaying() && len(args) > 0 && is(args[0], placeOption):
 		return h.replayPlace(args[1:])
+	case s.Tx().Replaying() && len(args) > 0 && is(args[0], persist.SalvagedOption):
+		h.replaySalvaged()
+		return nil
 	case len(args)%2 != 0:
 		return errSyntax
 	case len(args) > 0 && (is(args[0], "ack") || is(args[0], "getack")):
@@ -133,6 +137,7 @@ func (w *wishes) wish(option, value []byte) error {
 		w.ip = string(value)
 	case "capa":
 		w.knowsEndMark, w.knowsNewID = w.knowsEndMark || is(value, "eof"), w.knowsNewID || is(value, "psync2")
+		w.readsSnapshots = w.readsSnapshots || is(value, snapshotCapability)
 	case "version": // Redis does not send it.
 		w.isValkey = true
 	case "rdb-only":

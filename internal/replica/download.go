@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -13,10 +12,9 @@ import (
 
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/persist"
-	"github.com/riffledb/riffle/internal/rdb"
 )
 
-// download replaces the data by the RDB file that the primary is about to send.
+// download replaces the data by the file that the primary is about to send.
 // Nothing is touched until all of that has arrived, and has been read through.
 func (c *connection) download(v verdict) error {
 	c.setState(downloading)
@@ -33,9 +31,9 @@ func (c *connection) download(v verdict) error {
 		return fmt.Errorf("the full sync broke off: %w", err)
 	}
 	defer hum(c)()
-	db, err := inspect(file, size, c.Engine.Keyspace().Databases())
+	db, err := c.inspect(file, size)
 	if err != nil {
-		return haltError{fmt.Errorf("cannot load the primary's RDB file, so the data here is unchanged: %w", err)}
+		return haltError{fmt.Errorf("cannot load the primary's file, so the data here is unchanged: %w", err)}
 	}
 	if err := c.load(name, v, db); err != nil {
 		return err
@@ -101,22 +99,4 @@ func copyUpTo(w io.Writer, r io.Reader, mark []byte) (size int64, err error) {
 		size, buf = size+int64(sure), append(buf[:0], buf[sure:]...)
 	}
 	return size, nil
-}
-
-// inspect reads an RDB file through, and returns the database in which the stream goes on.
-func inspect(file io.ReaderAt, size int64, databases int) (db int, err error) {
-	w, err := rdb.NewWalker(io.NewSectionReader(file, 0, size), size, false)
-	for err == nil {
-		var it *rdb.Item
-		switch it, err = w.Next(); {
-		case errors.Is(err, io.EOF):
-			return w.StreamDB(), nil
-		case err != nil || it.Kind != rdb.Key:
-		case it.DB >= databases:
-			err = fmt.Errorf("there is data in database %d: set databases to %d or more", it.DB, it.DB+1)
-		default:
-			err = w.Skip()
-		}
-	}
-	return 0, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
 	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/snapshot"
 )
 
 // A stage is a primary that a test plays.
@@ -58,15 +59,30 @@ func fullSync(db int, libraries ...string) string {
 	return fmt.Sprintf("+FULLRESYNC %s 100\r\n$%d\r\n%s", someID, file.Len(), &file)
 }
 
+// snapshotSync returns a full sync by a snapshot that has no keys, and one command.
+func snapshotSync(command ...string) string {
+	var file bytes.Buffer
+	var args [][]byte
+	for _, word := range command {
+		args = append(args, []byte(word))
+	}
+	w, _ := snapshot.NewWriter(&file, snapshot.Header{Preamble: [][][]byte{args}}) // A buffer takes anything.
+	_ = w.Finish()
+	return fmt.Sprintf("+FULLRESYNC %s 100\r\n$%d\r\n%s", someID, file.Len(), &file)
+}
+
 func TestFailedFullSyncKeepsTheData(t *testing.T) {
 	t.Parallel()
 	good := fullSync(0)
 	for cause, sent := range map[string]string{
-		"the full sync broke off":     good[:len(good)-5],
-		"checksum mismatch":           strings.Replace(good, "value", "VALUE", 1),
-		"set databases to 17 or more": fullSync(16),
-		"Missing library metadata":    fullSync(0, "no library"),
-		"answered PSYNC with":         "-NOMASTERLINK not now\r\n",
+		"the full sync broke off":         good[:len(good)-5],
+		"checksum mismatch":               strings.Replace(good, "value", "VALUE", 1),
+		"set databases to 17 or more":     fullSync(16),
+		"Missing library metadata":        fullSync(0, "no library"),
+		"checksum mismatch, at offset 12": strings.Replace(snapshotSync("SELECT", "0"), "SELECT", "select", 1),
+		"has no place among":              snapshotSync("CONFIG", "SET", "requirepass", "x"),
+		"Error compiling script":          snapshotSync("SCRIPT", "LOAD", "no script"),
+		"answered PSYNC with":             "-NOMASTERLINK not now\r\n",
 	} {
 		replica := riffle(t)
 		replica.expect("SET old 1", "OK")
@@ -137,6 +153,18 @@ func TestStreamEndsWithoutReplicas(t *testing.T) {
 	primary.expect("SET k v;INFO replication", "master_repl_offset:0")
 	riffle(t).follow(primary).expect("REPLICAOF NO ONE", "OK")
 	primary.await("repl_backlog_active", "0")
+}
+
+func TestWaitPassesOverAReplicaThatIsStillLoading(t *testing.T) {
+	t.Parallel()
+	primary := riffle(t)
+	primary.expect("SET k v", "OK")
+	loader := primary.dial()
+	loader.Send("PSYNC", "?", "-1")
+	primary.await("slave0", "ip=127.0.0.1,port=0,state=online")
+	primary.expect("WAIT 1 20", "0")
+	loader.Send("REPLCONF", "ACK", "0")
+	primary.expect("WAIT 1 0", "1")
 }
 
 func TestFailoverThatCannotFinish(t *testing.T) {

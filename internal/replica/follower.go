@@ -25,6 +25,7 @@ type follower struct {
 	// next is the offset that is to be sent next, from the instant of a full sync on.
 	next int64
 	// acked and synced are the offsets that it has applied, and has on disk.
+	// Until it has said, it may not even have loaded its file, and acked is -1.
 	acked, synced int64
 	// deaf means that it would take the stream for part of its file, until it acknowledges that.
 	deaf bool
@@ -39,6 +40,7 @@ type wishes struct {
 	port int
 	// knowsEndMark and knowsNewID are the capabilities eof and psync2.
 	knowsEndMark, knowsNewID  bool
+	readsSnapshots            bool
 	isValkey                  bool
 	onlyFile                  bool
 	noCompression, noChecksum bool

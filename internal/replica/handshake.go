@@ -12,11 +12,16 @@ import (
 	"strings"
 
 	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/snapshot"
 )
 
 // valkeyVersion is the newest Valkey whose files Riffle reads. Valkey sends an
 // older format, which has no place for field deadlines, to a replica that names none.
 const valkeyVersion = "9.1.0"
+
+// snapshotCapability asks a Riffle for its own snapshot in place of an RDB file. That
+// keeps the order of keys, the added numbers of fields, and the loaded scripts.
+var snapshotCapability = "riffle-snapshot-" + strconv.Itoa(snapshot.Version)
 
 // synchronize brings the data to a place in the primary's stream, which then follows.
 func (c *connection) synchronize() error {
@@ -66,7 +71,7 @@ func (c *connection) introduce() error {
 	}
 	options := [][]string{
 		{"listening-port", strconv.Itoa(cmp.Or(cfg.ReplicaAnnouncePort, c.Port(cfg.TLS.Replication)))},
-		{"capa", "eof", "capa", "psync2"},
+		{"capa", "eof", "capa", "psync2", "capa", snapshotCapability},
 		{"version", valkeyVersion},
 	}
 	if cfg.ReplicaAnnounceIP != "" {

@@ -69,6 +69,9 @@ func (h *Host) startRelay(tx *keyspace.Tx) {
 	if h.Renderer == (command.Renderer{}) {
 		h.Renderer = h.Engine.NewRenderer()
 	}
+	if !h.relaying {
+		h.written = h.end // WAIT must cover what a promoted replica had applied.
+	}
 	h.kept, h.relaying, h.db, h.accompanied = true, true, noDB, time.Now()
 	tx.StartRelay(h)
 }
@@ -155,12 +158,20 @@ func (h *Host) Recreate() []resp.Args {
 	return []resp.Args{place(h.id, h.end, h.db)}
 }
 
+// replaySalvaged voids the places in files from which a repair has taken data.
+func (h *Host) replaySalvaged() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.salvaged = true
+	h.forget()
+}
+
 var errBadPlace = errors.New("ERR malformed place in the replication stream")
 
 func (h *Host) replayPlace(args resp.Args) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(args) == 0 {
+	if len(args) == 0 || h.salvaged {
 		h.forget()
 		return nil
 	} else if len(args) != 3 {

@@ -82,6 +82,7 @@ func (l *link) start(previous *link) {
 
 func (l *link) run() {
 	for pause := firstRetry; ; {
+		started := time.Now()
 		err := l.connect()
 		if l.tellHandover(err); l.ctx.Err() != nil {
 			return
@@ -90,10 +91,10 @@ func (l *link) run() {
 			l.halt(err)
 			return
 		}
-		switch l.fail(err) {
-		case connected:
+		switch reached := l.fail(err); {
+		case reached == connected && time.Since(started) > slowestRetry: // With a full disk, say, it does not last.
 			pause = firstRetry
-		case downloading, loading:
+		case reached == downloading, reached == loading:
 			pause = min(max(2*pause, slowestRetry), slowestSync)
 		default:
 			pause = min(2*pause, slowestRetry)

@@ -115,7 +115,7 @@ func FuzzFullSync(f *testing.F) {
 		if size != int64(file.Len()) || !bytes.Contains(sent, file.Bytes()) {
 			t.Errorf("received %d bytes, as %q", size, file.Bytes())
 		}
-		if db, _ := inspect(bytes.NewReader(file.Bytes()), size, 16); db < 0 {
+		if db, _ := inspectRDB(bytes.NewReader(file.Bytes()), size, 16); db < 0 {
 			t.Errorf("the stream goes on in database %d", db)
 		}
 	})

@@ -6,8 +6,10 @@
 // offset counts its bytes, so the two together name a state of the data. A
 // replica that has lost its link asks to go on from its offset, which the
 // primary grants if its backlog still reaches back so far. Otherwise it sends an
-// RDB file first. A replica passes on the very bytes that it gets, and so can
-// serve replicas of its own or, once promoted, its former primary.
+// RDB file first or, to another Riffle, a snapshot.
+//
+// A replica passes on the very bytes that it gets, and so can serve
+// replicas of its own or, once promoted, its former primary.
 //
 // There is no stream until the first replica asks, so a server without any pays nothing.
 //
@@ -40,7 +42,7 @@ type Store interface {
 	// Flush hands the effects so far to the system, and Sync to the disk.
 	Flush()
 	Sync() error
-	// Replace replaces all data by that of an RDB file, and calls loaded before that is saved.
+	// Replace replaces all data by that of a snapshot or an RDB file, and calls loaded before that is saved.
 	Replace(ctx context.Context, name string, loaded func()) error
 }
 
@@ -76,6 +78,8 @@ type Host struct {
 
 	mu sync.Mutex
 	history
+	// salvaged means that the snapshot which was loaded had been repaired.
+	salvaged bool
 	// mark is what the log must reach before the stream so far may leave.
 	mark      uint64
 	followers []*follower

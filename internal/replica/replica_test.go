@@ -35,6 +35,36 @@ func TestFullSyncReplacesEverything(t *testing.T) {
 	})
 }
 
+func TestCursorsTokensAndScriptsHoldAcrossAFailover(t *testing.T) {
+	t.Parallel()
+	primary := riffle(t)
+	primary.Do("EVAL", "for i=1,1000 do redis.call('set','k'..i,0) redis.call('hset','h','f'..i,i) end", "0")
+	primary.expect("HDEL h f1 f2 f1000", "3")
+	early := primary.Do("SCRIPT", "LOAD", "return 1").Text
+	middle := riffle(t).follow(primary)
+	last := riffle(t).follow(middle)
+	late := primary.Do("SCRIPT", "LOAD", "return 2").Text
+	primary.expect("HSET h newest 1;SET k0 0", "OK")
+	last.catchUp(primary)
+	last.expect("REPLICAOF NO ONE", "OK")
+	for range 2 {
+		for _, query := range []string{"SCAN 0", "HSCAN h 0", "HPAGE h LIMIT 3", "HPAGE h LIMIT 1 REV", "SCRIPT EXISTS " + early + " " + late} {
+			last.expect(query, primary.Do(strings.Fields(query)...).String())
+		}
+		last.restart()
+	}
+}
+
+func TestWhatWasSyncedIsSavedWithoutAJournal(t *testing.T) {
+	t.Parallel()
+	primary, replica := riffle(t), riffle(t, "--appendonly", "no", "--save", "3600 1")
+	primary.expect("SET k v", "OK")
+	replica.expect("SAVE", "OK")
+	replica.follow(primary).expect("REPLICAOF NO ONE", "OK")
+	replica.restart()
+	replica.expect("GET k", `"v"`)
+}
+
 func TestFullSyncOfKnownSize(t *testing.T) {
 	t.Parallel()
 	primary := redis(t, "--repl-diskless-sync", "no")

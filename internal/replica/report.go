@@ -42,7 +42,7 @@ func (h *Host) WriteRole(w *resp.Writer) {
 		w.Array(3)
 		w.BulkString(f.ip)
 		w.BulkInt(int64(f.port))
-		w.BulkInt(f.acked)
+		w.BulkInt(max(f.acked, 0))
 	}
 }
 
@@ -66,7 +66,7 @@ func (h *Host) Report(field func(name string, value any)) {
 	}
 	for i, f := range h.followers {
 		field("slave"+strconv.Itoa(i),
-			fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d", f.ip, f.port, stageNames[f.stage], f.acked, f.lag()/time.Second))
+			fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d", f.ip, f.port, stageNames[f.stage], max(f.acked, 0), f.lag()/time.Second))
 	}
 	field("master_failover_state", h.failoverState())
 	h.reportHistory(field)

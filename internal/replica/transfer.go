@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -24,6 +26,8 @@ type transfer struct {
 	*follower
 	ctx  context.Context
 	file string
+	// asSnapshot means that the file goes as it is, and not as RDB.
+	asSnapshot bool
 
 	// These are as of the instant.
 	announcement string
@@ -38,6 +42,8 @@ func (f *follower) beginFullSync() {
 	t := &transfer{follower: f, file: persist.ScratchName(), style: command.RDBStyle(f.Engine.Config())}
 	t.style.ForValkey = t.style.ForValkey && f.silent || f.isValkey
 	t.style.Compress, t.style.NoChecksum = t.style.Compress && !f.noCompression, f.noChecksum
+	// A cluster's order of keys is of no use elsewhere, and its snapshots hold more than data.
+	t.asSnapshot = f.readsSnapshots && !f.onlyFile && !f.noKeys && !f.Engine.Keyspace().BySlot()
 	t.ctx, f.stop = context.WithCancel(f.closing)
 	f.parts, f.taken = make(chan []byte, 1), make(chan struct{}, 1)
 	f.join(awaitingInstant)
@@ -86,30 +92,34 @@ func (t *transfer) send() error {
 	}
 	t.mu.Lock()
 	if t.stage == capturing {
-		t.stage, t.deaf = receivingFile, t.knowsEndMark
+		t.stage, t.deaf = receivingFile, trailer != ""
 	}
 	t.mu.Unlock()
 	if _, err := io.WriteString(t, t.announcement+header); err != nil {
 		return err
 	}
-	if err := t.writeRDB(t); err != nil {
+	if err := t.writeFile(t); err != nil {
 		return err
 	}
 	_, err = io.WriteString(t, trailer)
 	return err
 }
 
-// prepare captures the data, and returns what is to go before and after the RDB file.
+// prepare captures the data, and returns what is to go before and after the file.
 func (t *transfer) prepare() (header, trailer string, err error) {
 	if err := t.capture(); err != nil {
 		return "", "", err
+	}
+	if t.asSnapshot {
+		info, err := t.FS.Stat(t.file)
+		return fmt.Sprintf("$%d\r\n", info.Size), "", err
 	}
 	if t.knowsEndMark {
 		mark := newID()
 		return "$EOF:" + mark + "\r\n", mark, nil
 	}
 	var size byteCounter
-	err = t.writeRDB(&size)
+	err = t.writeFile(&size)
 	return fmt.Sprintf("$%d\r\n", size), "", err
 }
 
@@ -136,7 +146,10 @@ func (t *transfer) capture() (err error) {
 		for _, args := range t.Scripts.Recreate() {
 			h.Preamble = append(h.Preamble, args)
 		}
-		return t.atInstant(tx)
+		err := t.atInstant(tx)
+		// The stream goes on in the database that the preamble leaves selected.
+		h.Preamble = append(h.Preamble, [][]byte{[]byte("SELECT"), []byte(strconv.Itoa(t.style.StreamDB))})
+		return err
 	})
 	return errors.Join(err, file.Close())
 }
@@ -163,8 +176,11 @@ func (t *transfer) atInstant(tx *keyspace.Tx) error {
 	return nil
 }
 
-func (t *transfer) writeRDB(w io.Writer) error {
-	if !t.noKeys {
+func (t *transfer) writeFile(w io.Writer) error {
+	switch {
+	case t.asSnapshot:
+		return t.copySnapshot(w)
+	case !t.noKeys:
 		return interop.Export(t.FS, t.file, w, t.style)
 	}
 	out := rdb.NewWriter(w, rdb.VersionFor(0, nil), nil, t.style)
@@ -172,6 +188,16 @@ func (t *transfer) writeRDB(w io.Writer) error {
 		out.Library(t.libraries[i])
 	}
 	return out.Finish()
+}
+
+func (t *transfer) copySnapshot(w io.Writer) error {
+	file, err := t.FS.Open(t.file)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.CopyBuffer(w, io.NewSectionReader(file, 0, math.MaxInt64), make([]byte, pullSize))
+	return err
 }
 
 // Write hands p to the connection, and so goes at the replica's pace.

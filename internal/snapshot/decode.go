@@ -116,6 +116,17 @@ func (d *Decoder) Next() ([]Item, error) {
 	return nil, io.EOF
 }
 
+// Verify reads what is left, only to find any fault in it.
+func (d *Decoder) Verify() (err error) {
+	for err == nil {
+		_, err = d.Next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
 // readBlock gives the parser the payload of the next block.
 func (d *Decoder) readBlock() (kind byte, err error) {
 	start := d.offset
