@@ -15,11 +15,11 @@ import (
 	"os"
 	"os/signal"
 
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -63,19 +63,14 @@ func (c *Command) Run() error {
 	switch {
 	case len(c.Args) > 0:
 		return c.runOne(s, os.Stdin)
-	case isTerminal(os.Stdin) && isTerminal(os.Stdout):
+	case progress.IsTerminal(os.Stdin) && progress.IsTerminal(os.Stdout):
 		return newPrompt(s).run()
 	}
 	return runScript(s, os.Stdin)
 }
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
-
 func (c *Command) session(stdout, stderr io.Writer) *session {
-	p := &printer{out: stdout, notes: stderr, terminal: isTerminal(stdout)}
+	p := &printer{out: stdout, notes: stderr, terminal: progress.IsTerminal(stdout)}
 	p.pages = p.terminal && !c.NoPager
 	switch {
 	case c.JSON:

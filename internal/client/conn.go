@@ -3,9 +3,12 @@ package client
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/riffledb/riffle/internal/resp"
@@ -32,6 +35,9 @@ func (o Options) Dial(ctx context.Context) (*Conn, error) {
 		return nil, fmt.Errorf("cannot connect to %s: %w", o.Addr(), err)
 	}
 	c := &Conn{Conn: socket, In: NewReader(socket)}
+	if !o.TLS && o.Socket == "" {
+		c.In.Reset(&plainReplies{Reader: socket})
+	}
 	stop := context.AfterFunc(ctx, func() { c.Close() })
 	err = o.greet(c)
 	if !stop() {
@@ -42,6 +48,21 @@ func (o Options) Dial(ctx context.Context) (*Conn, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// plainReplies explains a server that hangs up before it has said anything, as
+// one does that expects TLS.
+type plainReplies struct {
+	io.Reader
+	begun bool
+}
+
+func (r *plainReplies) Read(b []byte) (int, error) {
+	n, err := r.Reader.Read(b)
+	if r.begun = r.begun || n > 0; !r.begun && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+		return 0, fmt.Errorf("%w without a reply (if the port is for TLS, give --tls)", ErrClosed)
+	}
+	return n, err
 }
 
 func (o Options) connect(ctx context.Context) (net.Conn, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/riffledb/riffle/internal/client"
+	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -113,10 +114,7 @@ func (p *prompt) passLine(ctx context.Context, line []byte) error {
 	if err != nil {
 		return p.say(ctx, client.Failure, "Nothing was sent: "+err.Error())
 	}
-	p.conn.Out.Array(len(args))
-	for _, arg := range args {
-		p.conn.Out.Bulk(arg)
-	}
+	p.conn.Out.Buf = resp.AppendRequest(p.conn.Out.Buf, args...)
 	return p.conn.Flush()
 }
 

@@ -19,14 +19,29 @@ var jones = func() (tables [8]crc64.Table) {
 	return tables
 }()
 
+// foldFactors move the halves of 16 bytes on by 16 bytes. They are x¹⁹¹ and x¹²⁷,
+// since a carry-less product of reflected numbers gains a factor of x.
+var foldFactors = [2]uint64{shiftChecksum(1<<(63-7), 23), shiftChecksum(1<<(63-7), 15)}
+
 // checksum continues Redis's CRC-64, which lacks the inversions of Go's.
 func checksum(sum uint64, b []byte) uint64 {
-	for ; len(b) >= 8; b = b[8:] {
-		w := sum ^ binary.LittleEndian.Uint64(b)
-		sum = (jones[7][byte(w)] ^ jones[6][byte(w>>8)]) ^ (jones[5][byte(w>>16)] ^ jones[4][byte(w>>24)]) ^
-			((jones[3][byte(w>>32)] ^ jones[2][byte(w>>40)]) ^ (jones[1][byte(w>>48)] ^ jones[0][w>>56]))
+	for canFold && len(b) >= 32 {
+		n := min(len(b), windowSize) &^ 15 // Assembly cannot be preempted.
+		first, second := fold(sum, b[:n], &foldFactors)
+		sum, b = sumOfWord(sumOfWord(first)^second), b[n:]
 	}
-	return ^crc64.Update(^sum, &jones[0], b)
+	for ; len(b) >= 8; b = b[8:] {
+		sum = sumOfWord(sum ^ binary.LittleEndian.Uint64(b))
+	}
+	for _, c := range b {
+		sum = jones[0][byte(sum)^c] ^ sum>>8
+	}
+	return sum
+}
+
+func sumOfWord(w uint64) uint64 {
+	return (jones[7][byte(w)] ^ jones[6][byte(w>>8)]) ^ (jones[5][byte(w>>16)] ^ jones[4][byte(w>>24)]) ^
+		((jones[3][byte(w>>32)] ^ jones[2][byte(w>>40)]) ^ (jones[1][byte(w>>48)] ^ jones[0][w>>56]))
 }
 
 // A summer is the checksum of what has been written to it.

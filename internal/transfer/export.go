@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,14 +60,17 @@ func (e *Export) Run() error {
 }
 
 func (e *Export) run(ctx context.Context, stdout, stderr io.Writer) error {
-	stream, err := openStream(e.File, stdout)
+	stream, err := await(ctx, func() (io.Writer, error) { return openStream(e.File, stdout) })
 	if err != nil {
 		return err
 	}
 	if e.Format == "rdb" && progress.IsTerminal(stream) {
 		return errors.New("RDB is binary, and will not be written to a terminal")
 	}
-	x := &exporter{Export: e, selection: selectBy(e.DB, e.Match), Console: progress.To(stderr)}
+	x := &exporter{Export: e, selection: selectBy(e.DB, e.Match), Console: progress.To(stderr), onScreen: progress.IsTerminal(stream)}
+	if stream != nil {
+		stream = &pipe{ctx: ctx, to: stream}
+	}
 	if stream != nil && e.Format == "jsonl" {
 		if err := x.export(ctx, stream); err != nil {
 			return fmt.Errorf("%w; the output is incomplete", err)
@@ -100,6 +104,7 @@ type exporter struct {
 	selection selection
 	layout    layout
 	file      format
+	onScreen  bool // The output is, which leaves no room for a bar.
 
 	libraries map[string]bool // Each shard of a cluster has them all.
 	exported  census
@@ -131,7 +136,10 @@ func (x *exporter) export(ctx context.Context, out io.Writer) (err error) {
 	}
 	x.start(out, sizes)
 	for _, server := range x.layout.primaries {
-		if err := x.read(ctx, server); err != nil {
+		err := x.read(ctx, server)
+		if ours, ok := errors.AsType[*fs.PathError](err); ok {
+			return ours // Neither the server nor a key is at fault.
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", server.Addr(), err)
 		}
 	}
@@ -192,7 +200,7 @@ func (x *exporter) start(out io.Writer, sizes []int) {
 	} else {
 		x.file = &lineWriter{out: out}
 	}
-	if !progress.IsTerminal(out) {
+	if !x.onScreen {
 		x.Show("Exporting", int64(total), decor.CurrentNoUnit("%d keys"))
 	}
 }

@@ -137,7 +137,9 @@ func (x *exporter) takeDump(in *client.Reader, w *rdb.Walker, db int, key string
 		return err
 	}
 	header, err := in.BulkHeader()
-	if err = cmp.Or(deadline.Err(), err); err != nil {
+	if err = cmp.Or(deadline.Err(), err); client.Code(err) == "NOPERM" {
+		return fmt.Errorf("key %.200q: %w (--match can leave such keys out)", key, err)
+	} else if err != nil {
 		return fmt.Errorf("key %.200q: %w", key, err)
 	}
 	size, err := strconv.Atoi(header)

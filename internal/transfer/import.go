@@ -44,13 +44,15 @@ func (i *Import) Run() error {
 }
 
 func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) error {
-	in, err := openInput(i.File, stdin)
+	in, err := await(ctx, func() (*input, error) { return openInput(ctx, i.File, stdin) })
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
 	defer in.close() //nolint:errcheck // It has only been read.
 	t := &tally{Console: progress.To(stderr), byLine: !in.isRDB, maxErrors: int(i.MaxErrors)}
-	l, err := newLoader(ctx, i, t)
+	lastCall, hangUp := afterGrace(ctx)
+	defer hangUp()
+	l, err := await(ctx, func() (*loader, error) { return newLoader(lastCall, i, t) })
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
@@ -64,7 +66,7 @@ func (i *Import) run(ctx context.Context, stdin io.Reader, stderr io.Writer) err
 	} else {
 		err = readLines(source, l)
 	}
-	l.close()
+	l.finish()
 	t.Hide()
 	return t.report(err)
 }
@@ -77,7 +79,7 @@ type input struct {
 	isEmpty, isRDB, verified bool
 }
 
-func openInput(name string, stdin io.Reader) (*input, error) {
+func openInput(ctx context.Context, name string, stdin io.Reader) (*input, error) {
 	in := &input{Reader: stdin, close: func() error { return nil }}
 	if name != standardStream {
 		f, err := os.Open(name)
@@ -86,7 +88,7 @@ func openInput(name string, stdin io.Reader) (*input, error) {
 		}
 		in.Reader, in.close = f, f.Close
 	}
-	if err := in.examine(name); err != nil {
+	if err := in.examine(ctx, name); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), in.close())
 	}
 	return in, nil
@@ -94,10 +96,12 @@ func openInput(name string, stdin io.Reader) (*input, error) {
 
 // examine finds the format. It verifies an RDB file, whose checksum would
 // otherwise come only after its keys had been sent.
-func (in *input) examine(name string) (err error) {
+func (in *input) examine(ctx context.Context, name string) (err error) {
 	f, _ := in.Reader.(*os.File)
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		in.size = info.Size()
+	} else {
+		in.Reader = &pipe{ctx: ctx, from: in.Reader}
 	}
 	buffered := bufio.NewReader(in.Reader)
 	start, err := buffered.Peek(rdb.HeaderSize)

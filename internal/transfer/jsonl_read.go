@@ -55,7 +55,7 @@ func readLines(source io.Reader, s lineSink) error {
 	lines := bufio.NewScanner(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, readSize), longestLine)
 	r, first := &lineReader{sink: s, now: s.now}, true
-	for lines.Scan() {
+	for lines.Scan() && lines.Err() == nil { // A failure cuts the last line short.
 		r.head.Offset++
 		// Files that have been joined have byte order marks inside.
 		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))

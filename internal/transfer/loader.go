@@ -15,7 +15,7 @@ import (
 
 // A batch is sent when it has this many bytes or ops.
 const (
-	batchBytes = 512 << 10
+	batchBytes = 2 << 20
 	batchOps   = 8192
 )
 
@@ -43,10 +43,11 @@ type loader struct {
 	value collection
 }
 
+// newLoader returns a loader that hangs up when ctx ends.
 func newLoader(ctx context.Context, i *Import, t *tally) (*loader, error) {
 	l := &loader{
 		tally: t, selection: selectBy(i.FromDB, i.Match), into: i.DB, replace: i.Replace,
-		filling: new(batch), sent: new(batch), sender: &sender{replace: i.Replace, links: map[route]*link{}},
+		filling: new(batch), sent: new(batch), sender: &sender{ctx: ctx, replace: i.Replace, links: map[route]*link{}},
 	}
 	return l, visit(ctx, i.Options, func(c *client.Conn) (err error) {
 		if l.sender.layout, err = discover(c, i.Options); err != nil {
@@ -157,10 +158,9 @@ func (l *loader) drain() {
 	l.delivery.Wait()
 }
 
-func (l *loader) close() {
+func (l *loader) finish() {
 	l.abandon()
 	l.drain()
-	l.sender.close()
 }
 
 func (l *loader) reject(line int64, key []byte, cause error) {

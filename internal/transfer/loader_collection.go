@@ -90,7 +90,7 @@ func (l *loader) Part(part *stream.Content) (err error) {
 
 func (c *collection) spill() (err error) {
 	if c.spool == nil {
-		if c.spool, err = os.CreateTemp("", "riffle-import-*"); err != nil {
+		if c.spool, err = createScratch(); err != nil {
 			return err
 		}
 	}

@@ -46,13 +46,7 @@ func (l *loader) stageFor(key []byte) []byte {
 
 // command returns an op in the collection's database and slot.
 func (l *loader) command(name string, args ...[]byte) op {
-	var w resp.Writer
-	w.Array(1 + len(args))
-	w.BulkString(name)
-	for _, arg := range args {
-		w.Bulk(arg)
-	}
-	return l.request(w.Buf)
+	return l.request(resp.AppendRequest(nil, append(resp.Args{[]byte(name)}, args...)...))
 }
 
 func (l *loader) request(b []byte) op {

@@ -41,15 +41,27 @@ func openStream(name string, stdout io.Writer) (io.Writer, error) {
 	return os.OpenFile(name, os.O_WRONLY, 0)
 }
 
+// createScratch returns a temporary file that, where the system allows it, has no
+// name, so that no way of dying leaves a copy of the data behind.
+func createScratch() (*os.File, error) {
+	f, err := os.CreateTemp("", "riffle-*"+vfs.TempSuffix)
+	if err == nil {
+		os.Remove(f.Name())
+	}
+	return f, err
+}
+
 func createOutput(name string, stream io.Writer) (*output, error) {
-	dir, pattern := "", "riffle-export-*"
-	if stream == nil {
+	var f *os.File
+	var err error
+	if stream != nil {
+		f, err = createScratch()
+	} else {
 		if target, err := filepath.EvalSymlinks(name); err == nil {
 			name = target
 		}
-		dir, pattern = filepath.Dir(name), filepath.Base(name)+".*"
+		f, err = os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*"+vfs.TempSuffix)
 	}
-	f, err := os.CreateTemp(dir, pattern+vfs.TempSuffix)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot create a file in %s: %w", filepath.Dir(cause.Path), cause.Err)
 	}

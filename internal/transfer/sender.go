@@ -39,6 +39,7 @@ const (
 
 // A sender delivers ops to the servers that own their keys.
 type sender struct {
+	ctx     context.Context // Its end closes the connections.
 	layout  layout
 	replace bool
 	// groups is set while strings are sent with MSET or MSETNX, which cost a
@@ -74,19 +75,13 @@ func (s *sender) link(r route) *link {
 	}
 	l, server := &link{server: r.server}, r.server
 	server.DB = &r.db
-	if l.Conn, l.refusal = server.Dial(context.Background()); client.Code(l.refusal) == "" {
+	if l.Conn, l.refusal = server.Dial(s.ctx); l.refusal == nil {
+		context.AfterFunc(s.ctx, func() { l.Close() })
+	} else if client.Code(l.refusal) == "" {
 		s.lost = cmp.Or(s.lost, l.refusal)
 	}
 	s.links[r] = l
 	return l
-}
-
-func (s *sender) close() {
-	for _, l := range s.links {
-		if l.Conn != nil {
-			l.Close()
-		}
-	}
 }
 
 // deliver settles the outcome of each op, unless a connection is lost.

@@ -7,12 +7,8 @@
 package transfer
 
 import (
-	"context"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -97,15 +93,6 @@ func eachItem(w *rdb.Walker, note func(string, ...any), take func(*rdb.Item) err
 		}
 	}
 }
-
-// untilSignal ends at SIGINT or SIGTERM. A second one ends the process at once.
-func untilSignal() (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-var errInterrupted = errors.New("interrupted")
 
 // A census counts items.
 type census struct{ keys, libraries int }

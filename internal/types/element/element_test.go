@@ -91,3 +91,31 @@ func TestDuplicatesAreRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestAHashLoadedAtOnceIsAsIfLoadedByFields(t *testing.T) {
+	text := rapid.SampledFrom([]string{"", "a", "b", "c", "d", "e", "f", "g", "h", "i", strings.Repeat("x", 64), strings.Repeat("x", 65)})
+	rapid.Check(t, func(t *rapid.T) {
+		fields := make([]Element, rapid.IntRange(1, 9).Draw(t, "count"))
+		for i := range fields {
+			fields[i] = Element{Name: []byte(text.Draw(t, "name")), Value: []byte(text.Draw(t, "value")), Number: uint64(50 * i)}
+		}
+		load := func(batchSize int) string {
+			var b Builder
+			o := newObject(t, object.Hash)
+			b.Start(o, len(fields))
+			for batch := range slices.Chunk(fields, batchSize) {
+				if err := b.Add(batch); err != nil {
+					return err.Error()
+				}
+			}
+			var found []Element
+			for _, field := range fields {
+				found = append(found, At(object.Hash, hash.Of(o).Dict.Find(field.Name).Entry))
+			}
+			return fmt.Sprint(o.Form(), Len(o), Counter(o), len(o.Value()), found)
+		}
+		if got, want := load(len(fields)), load(1); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+}
