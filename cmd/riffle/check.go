@@ -24,6 +24,9 @@ func (checkCommand) Help() string {
 }
 
 func (c checkCommand) Run() error {
+	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file: name the server's directory, which holds riffle.snapshot and the journal", c.Dir)
+	}
 	out := os.Stdout
 	report, err := persist.Check(vfs.OS(c.Dir), server.Commands(), c.Repair)
 	if err != nil {

@@ -4,8 +4,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
@@ -71,13 +74,29 @@ func (helpFlag) BeforeReset(ctx *kong.Context) error {
 func main() {
 	err := run(os.Args[1:])
 	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
-		fmt.Fprintf(os.Stderr, "riffle: %v\nUsage: riffle %s\nAdd --help for more.\n", err, mistake.Context.Selected().Summary())
-		os.Exit(exitUsage)
+		exit(exitUsage, "%v\nUsage: riffle %s\nAdd --help for more.", err, mistake.Context.Selected().Summary())
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "riffle:", client.Printable(err.Error()))
-		os.Exit(exitFailure)
+	switch {
+	case errors.Is(err, errNoSuchCommand):
+		exit(exitUsage, "%v\nriffle --help lists the commands.", err)
+	case client.Code(err) == "NOAUTH":
+		exit(exitFailure, "%v\nGive the password in RIFFLE_PASSWORD, or with -a.", err)
+	case err != nil:
+		exit(exitFailure, "%v", err)
 	}
+}
+
+func exit(status int, format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "riffle:", client.Printable(fmt.Sprintf(format, args...)))
+	os.Exit(status)
+}
+
+var errNoSuchCommand = errors.New("is neither a command nor a configuration file")
+
+// isStrayWord reports whether arg looks like a command's name, and names no file.
+func isStrayWord(arg string) bool {
+	_, err := os.Stat(arg)
+	return errors.Is(err, fs.ErrNotExist) && arg != "" && !strings.ContainsFunc(arg, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // run leaves to the server whatever does not start with a command's name:
@@ -85,6 +104,9 @@ func main() {
 func run(args []string) error {
 	if len(args) == 0 {
 		return serve(args)
+	}
+	if args[0] == "help" {
+		args = append(args[1:], "--help")
 	}
 	parser := kong.Must(new(commands), kong.Name("riffle"), kong.NoDefaultHelp(),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}))
@@ -96,6 +118,9 @@ func run(args []string) error {
 		fmt.Printf("Riffle server v=%s (compatible with Redis %s)\n", command.Version, command.RedisVersion)
 		return nil
 	case !slices.ContainsFunc(parser.Model.Children, func(c *kong.Node) bool { return c.Name == first }):
+		if isStrayWord(first) {
+			return fmt.Errorf("%q %w", first, errNoSuchCommand)
+		}
 		return serve(args)
 	}
 	ctx, err := parser.Parse(args)
