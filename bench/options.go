@@ -105,7 +105,7 @@ func (o *options) String() string {
 	parts := []string{fmt.Sprintf("%d items, %d-byte %s keys, %d-byte values, %d connections",
 		o.items, len(o.key(0)), o.keyShape, o.valueSize, o.connections)}
 	if o.sweep {
-		parts = []string{"one connection, pipelines of 100"}
+		parts = []string{"one connection, pipelines of up to 500"}
 	}
 	mention := func(applies bool, text string) {
 		if applies {

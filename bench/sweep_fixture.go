@@ -110,7 +110,7 @@ func parseTemplate(text string) (t template) {
 
 // record calls the template n times. Calls go from value to value, and then to the next element.
 func (k *stock) record(t template, n int) (recorded tape) {
-	const depth, pipelineBytes = 100, 64 << 10
+	const depth, pipelineBytes = 500, 64 << 10
 	var args []string
 	for call := range n {
 		if last := len(recorded) - 1; last < 0 || recorded[last].operations == depth || len(recorded[last].data) > pipelineBytes {
