@@ -245,6 +245,10 @@ var fixtures = []*fixture{
 		1   XCLAIM $key group heir 0 $id
 		1   XAUTOCLAIM $key group heir 0 $id COUNT 1
 		n!  XGROUP DELCONSUMER $key group reader`},
+	{name: "script", oneSize: true, cases: `
+		n   EVAL $switches 0
+		n   EVAL $throws 0
+		n   EVAL $faults 0`},
 }
 
 // wholeValueCases run on each type.

@@ -94,7 +94,13 @@ var placeholders = map[string]func(target) string{
 	"$bytes":    func(t target) string { return strconv.Itoa(len(t.text)) },
 	"$text":     func(t target) string { return t.text }, // Ten bytes for each element.
 	"$dump":     func(t target) string { return t.dump }, // The server's own DUMP of a value.
+
+	"$switches": always("local f = coroutine.wrap(function() while true do coroutine.yield(1) end end) for i = 1, 50 do f() end"),
+	"$throws":   always("local function f() error('no') end for i = 1, 10 do pcall(f) end"),
+	"$faults":   always("local function f(t) return t.field end for i = 1, 10 do pcall(f) end"),
 }
+
+func always(text string) func(target) string { return func(target) string { return text } }
 
 // A template is some commands, whose words may end in placeholders.
 type template [][]string
