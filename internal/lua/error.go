@@ -1,7 +1,9 @@
 package lua
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/lua/compile"
@@ -38,10 +40,23 @@ func (e *Error) Error() string {
 type abort struct{ err error }
 
 // Raise raises a value as an error. It does not return.
-func (vm *VM) Raise(v Value) Value {
+func (vm *VM) Raise(v Value) Value { panic(vm.newError(v)) }
+
+// Throw is like Raise, but the running Go function must return what it returns.
+// If only Lua functions lie between that and a [VM.Try], they are left as by a
+// yield, at a fraction of the cost of a panic.
+func (vm *VM) Throw(v Value) Value {
+	if vm.trying == 0 || vm.trying != vm.nesting {
+		vm.Raise(v)
+	}
+	vm.thrown = vm.newError(v)
+	return Value{bits: tagYielded}
+}
+
+func (vm *VM) newError(v Value) *Error {
 	vm.raised = v
 	source, line := vm.Position()
-	panic(&Error{Value: v, Source: source, Line: line})
+	return &Error{Value: v, Source: source, Line: line}
 }
 
 // Position locates the innermost Lua function that is running, or that was
@@ -79,7 +94,7 @@ func (vm *VM) Where(level int) string {
 	if level != 0 || fr.fn.proto == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d: ", displayName(fr.fn.proto.program.name, runtimeNameSize), fr.line())
+	return displayName(fr.fn.proto.program.name, runtimeNameSize) + ":" + strconv.Itoa(fr.line()) + ": "
 }
 
 // noRegister stands for the register of a value that is not an operand.
@@ -114,14 +129,19 @@ func (vm *VM) catch(err *error) {
 // Try calls a value and pushes all its results. If that raises an error, Try
 // pushes nothing and returns the error.
 func (vm *VM) Try(callee Value, args ...Value) *Error {
-	return vm.protect(func() { vm.callFromGo(callee, args, compile.All) })
+	return vm.protect(func() {
+		vm.trying = vm.nesting + 1
+		vm.callFromGo(callee, args, compile.All)
+	})
 }
 
 // protect runs body within a Go function, and unwinds to that if it raises an error.
 func (vm *VM) protect(body func()) (failure *Error) {
-	depth, top, nesting, built := vm.depth, vm.top, vm.nesting, len(vm.scratch)
+	depth, top, nesting, trying, built := vm.depth, vm.top, vm.nesting, vm.trying, len(vm.scratch)
 	defer func() {
-		if failure = scriptError(recover()); failure == nil {
+		thrown := vm.thrown
+		vm.trying, vm.thrown = trying, nil
+		if failure = cmp.Or(scriptError(recover()), thrown); failure == nil {
 			return
 		}
 		vm.closeFrom(top)

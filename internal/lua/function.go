@@ -94,9 +94,8 @@ func (vm *VM) newClosure(p *proto, parent *frame, slot int) {
 
 // capture returns the open upvalue for a slot of the stack.
 func (vm *VM) capture(slot int) *upvalue {
-	recent := vm.recentAt(slot)
-	if *recent != nil && (*recent).slot == slot {
-		return *recent
+	if u := vm.recentAt(slot); u != nil && u.slot == slot {
+		return u
 	}
 	link := &vm.open
 	for *link != nil && (*link).slot > slot {
@@ -107,12 +106,24 @@ func (vm *VM) capture(slot int) *upvalue {
 		u.value, u.epoch, u.slot, u.below, u.owner = &vm.stack[slot], vm.epoch, slot, *link, vm.running
 		*link = u
 	} else {
-		*recent = *link
+		vm.setRecent(slot, *link)
 	}
 	return *link
 }
 
-func (t *thread) recentAt(slot int) **upvalue { return &t.recent[uint(slot)%uint(len(t.recent))] }
+func (t *thread) recentAt(slot int) *upvalue {
+	if t.recent == nil {
+		return nil
+	}
+	return t.recent[uint(slot)%uint(len(t.recent))]
+}
+
+func (t *thread) setRecent(slot int, u *upvalue) {
+	if t.recent == nil {
+		t.recent = new([16]*upvalue)
+	}
+	t.recent[uint(slot)%uint(len(t.recent))] = u
+}
 
 func (t *thread) hasOpenFrom(slot int) bool { return t.open != nil && t.open.slot >= slot }
 
@@ -121,8 +132,8 @@ func (t *thread) closeFrom(slot int) {
 	for t.hasOpenFrom(slot) {
 		u := t.open
 		t.open = u.below
-		if recent := t.recentAt(u.slot); *recent == u {
-			*recent = nil
+		if t.recentAt(u.slot) == u {
+			t.setRecent(u.slot, nil)
 		}
 		u.closed = *u.value
 		u.value, u.below, u.owner = &u.closed, nil, nil

@@ -20,8 +20,9 @@ type thread struct {
 	top    int     // The end of a Go function's values, or of the open values.
 	open   *upvalue
 	// recent holds open upvalues that are shared, by slot. Without it, each closure
-	// that uses a script's first local would walk the whole list to find it.
-	recent [16]*upvalue
+	// that uses a script's first local would walk the whole list to find it. It is made
+	// when first needed, and kept apart so that switching threads copies little.
+	recent *[16]*upvalue
 }
 
 // frame is a call in progress.

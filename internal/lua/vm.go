@@ -49,6 +49,8 @@ type VM struct {
 	scratch []byte
 
 	nesting int        // Of calls made from Go.
+	trying  int        // The nesting of the innermost call of Try, if there is one.
+	thrown  *Error     // On its way to that.
 	running *Coroutine // Nil in the main thread.
 
 	maxMemory        int

@@ -19,7 +19,7 @@ func raiseAt(c lua.Call, v lua.Value, level int) lua.Value {
 		b.AddValue(message)
 		v = b.Finish()
 	}
-	return c.Raise(v)
+	return c.Throw(v)
 }
 
 // pcall is Redis's: a table with a message in its err field is caught as that

@@ -45,7 +45,7 @@ func resume(c lua.Call) lua.Value {
 
 func resumeWrapped(c lua.Call) lua.Value {
 	if failure := c.Resume(c.Bound()[0].AsCoroutine(), c.Args); failure != nil {
-		raiseAt(c, failure.Value, 1)
+		return raiseAt(c, failure.Value, 1)
 	}
 	return lua.Pushed
 }
