@@ -248,7 +248,7 @@ func (s *shift) runGroup() bool {
 	s.worker.Refresh()
 	for s.ran < s.read {
 		c := s.ready[s.ran]
-		if s.ran++; !c.runnable() || c.broken {
+		if s.ran++; !c.runnable() || c.broken || c.flowing {
 			continue
 		}
 		if c.out.Buf == nil {
@@ -303,6 +303,7 @@ func (s *shift) conclude(c *loopConn, sent outcome) {
 	if c.broken = c.broken || sent.errno != 0; sent.n > 0 {
 		c.didSend(s.worker, sent.n)
 	}
+	c.flowing = sent.n >= maxSend && len(c.unsent()) > 0
 	var events uint32
 	if !c.ended {
 		events = unix.EPOLLIN

@@ -7,6 +7,9 @@ type loopConn struct {
 	secure   *secureSocket // Nil for plain text.
 	watched  uint32        // The events that the poller reports for it.
 	lastRead int           // How much it sent last time, as a guess at the next.
+	// flowing means that the socket took all that one turn sends, and more waits.
+	// To add replies meanwhile would only grow the buffer.
+	flowing bool
 	// queued means that it is in ready, again or parked, and away that another
 	// goroutine has it.
 	queued, away     bool
