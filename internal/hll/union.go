@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // A Union is the registers of any number of sketches, a byte each.
@@ -50,17 +51,32 @@ func (u *Union) addDenseWords(s Sketch, from int) {
 // AppendDense appends a dense sketch with u's registers, and the rest of like's header.
 func (u *Union) AppendDense(b []byte, like Sketch) []byte {
 	b = append(append(append(b, magic...), denseFormat), like[encodingAt+1:headerSize]...)
-	for i := 0; i < registers; i += 4 {
-		b = append(b, u[i]|u[i+1]<<6, u[i+1]>>2|u[i+2]<<4, u[i+2]>>4|u[i+3]<<2)
+	const size = registers * rankBits / 8
+	le, start := binary.LittleEndian, len(b)
+	b = slices.Grow(b, size)
+	out := b[start : start+size]
+	for i := range registers / 8 {
+		w := le.Uint64(u[i*8:])
+		w = w&0x003f003f003f003f | w>>2&0x0fc00fc00fc00fc0
+		w = w&0x00000fff00000fff | w>>4&0x00fff00000fff000
+		w = w&0xffffff | w>>32<<24
+		six := out[i*rankBits:][:rankBits]
+		le.PutUint32(six, uint32(w))
+		le.PutUint16(six[4:], uint16(w>>32))
 	}
-	return b
+	return b[:start+size]
 }
 
 // Offers yields the offers that would make an empty sketch equal to u.
 func (u *Union) Offers(yield func(Offer) bool) {
-	for index, rank := range u {
-		if rank > 0 && !yield(Offer{index, rank}) {
-			return
+	for at := 0; at < registers; at += 8 {
+		if binary.LittleEndian.Uint64(u[at:]) == 0 {
+			continue
+		}
+		for i, rank := range u[at : at+8] {
+			if rank > 0 && !yield(Offer{at + i, rank}) {
+				return
+			}
 		}
 	}
 }
