@@ -162,7 +162,7 @@ func describePlaces(write func(*resp.Writer, geo.Point), missing func(*resp.Writ
 		if err != nil {
 			return err
 		}
-		expectZWork(tx, len(args))
+		expectWork(tx, len(args))
 		w.Array(len(args) - 2)
 		for _, member := range args[2:] {
 			if score, found := z.Find(member); found {

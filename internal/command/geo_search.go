@@ -221,7 +221,7 @@ func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
 	for from, to := range search.Ranges {
 		span := q.source.ByScore(zset.ScoreCut{Score: from}, zset.ScoreCut{Score: to})
 		candidates += span.Len()
-		expectZWork(tx, candidates)
+		expectWork(tx, candidates)
 		q.source.Walk(span, false, func(e entry.Entry) bool {
 			if distance, inside := search.Measure(zset.Score(e)); inside {
 				matches = append(matches, geoMatch{e, distance, len(matches)})

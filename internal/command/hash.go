@@ -114,6 +114,7 @@ func walkingHash(reply func(hash.Hash, resp.Args, *resp.Writer)) serveFunc {
 	return func(s *Session, args resp.Args, w *resp.Writer) error {
 		o, err := s.tx.ReadAlone(args[1], object.Hash, !s.nested)
 		if err == nil {
+			expectReads(s.tx, hash.Of(o).Len())
 			reply(hash.Of(o), args, w)
 		}
 		return err
@@ -191,6 +192,7 @@ func setFields(tx *keyspace.Tx, args resp.Args, name string) (added int, err err
 	if err != nil {
 		return 0, err
 	}
+	expectWork(tx, len(args)/2)
 	return h.SetAll(args[2:], object.Never), nil
 }
 
@@ -208,6 +210,7 @@ func runHDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
+	expectWork(tx, len(args))
 	before := h.Len()
 	h.FindEach(args[2:], 1, func(i int, at dict.Spot) {
 		if at.Entry != 0 {
@@ -304,7 +307,7 @@ func serveHRandField(s *Session, args resp.Args, w *resp.Writer) (err error) {
 	case err != nil:
 		return err
 	case len(args) > 2:
-		return population[entry.Entry]{h.Len(), h.All, h.Random}.writeSample(w, count, paired, func(e entry.Entry) {
+		return population[entry.Entry]{h.Len(), h.All, h.Random}.writeSample(s.tx, w, count, paired, func(e entry.Entry) {
 			if w.Bulk(e.Name()); paired {
 				w.Bulk(hash.Value(e))
 			}

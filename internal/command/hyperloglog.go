@@ -102,7 +102,7 @@ func runPFAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err := e.open(tx, args[1]); err != nil {
 		return err
 	}
-	expectZWork(tx, len(args))
+	expectWork(tx, len(args))
 	for _, element := range args[2:] {
 		if err := e.offer(hll.OfferOf(element)); err != nil {
 			return err

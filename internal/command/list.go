@@ -207,6 +207,7 @@ func openRange(args resp.Args, open func([]byte) (list.List, error)) (l list.Lis
 func runLRange(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	l, from, to, err := openRange(args, tx.List)
 	if err == nil {
+		expectReads(tx, to-from)
 		w.Array(to - from)
 		l.Walk(from, to-from, list.Right, w.Bulk)
 	}
@@ -222,15 +223,32 @@ func runLTrim(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	return err
 }
 
+// expectSearch yields before a search among so many elements of l for so many
+// matches, unless that is short. Those of a long queue mostly end near its head.
+func expectSearch(tx *keyspace.Tx, l list.List, text []byte, from list.Side, matches, among int) {
+	const head = 1000
+	if min(among, l.Len()) <= longRead {
+		return
+	}
+	l.Search(text, from, head, func(int) bool {
+		matches--
+		return matches > 0
+	})
+	if matches > 0 {
+		tx.Yield()
+	}
+}
+
 func runLInsert(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	side, err := parseSide(args[2], "before", "after")
 	if err != nil {
 		return err
 	}
 	l, err := tx.EditList(args[1])
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	switch expectSearch(tx, l, args[3], list.Left, 1, l.Len()); {
 	case !l.Exists():
 		w.Int(0)
 	case l.Insert(args[3], side, args[4]):
@@ -249,6 +267,7 @@ func runLRem(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	}
 	l, err := tx.EditList(args[1])
 	if err == nil {
+		expectSearch(tx, l, args[3], from, zeroIsAll(most), l.Len())
 		w.Int(l.Delete(args[3], from, zeroIsAll(most)))
 	}
 	return err
@@ -293,6 +312,7 @@ func runLPos(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		return err
 	}
 	mark, found := w.Len(), 0
+	expectSearch(tx, l, args[2], s.from, max(s.rank, zeroIsAll(s.count)), zeroIsAll(s.maxLen))
 	l.Search(args[2], s.from, zeroIsAll(s.maxLen), func(index int) bool {
 		if s.rank--; s.rank <= 0 {
 			w.Int(index)

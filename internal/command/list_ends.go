@@ -36,6 +36,7 @@ func pushList(tx *keyspace.Tx, args resp.Args, w *resp.Writer, side list.Side, c
 		return err
 	}
 	if create || l.Exists() {
+		expectReads(tx, len(args))
 		l.Push(side, args[2:]...)
 	}
 	w.Int(l.Len())
@@ -65,7 +66,7 @@ func popList(tx *keyspace.Tx, args resp.Args, w *resp.Writer, side list.Side, na
 	case err != nil:
 		return err
 	case counted && l.Exists():
-		popElements(w, l, side, count)
+		popElements(tx, w, l, side, count)
 	case counted:
 		w.NullArray()
 	case l.Exists():
@@ -79,8 +80,9 @@ func popList(tx *keyspace.Tx, args resp.Args, w *resp.Writer, side list.Side, na
 }
 
 // popElements moves up to count elements into an array in the reply.
-func popElements(w *resp.Writer, l list.List, side list.Side, count int) {
+func popElements(tx *keyspace.Tx, w *resp.Writer, l list.List, side list.Side, count int) {
 	count = min(count, l.Len())
+	expectReads(tx, count)
 	if w.Array(count); count == 0 {
 		return
 	}
@@ -131,7 +133,7 @@ func runLMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		if l.Exists() {
 			w.Array(2)
 			w.Bulk(key)
-			popElements(w, l, side, count)
+			popElements(tx, w, l, side, count)
 			return nil
 		}
 	}

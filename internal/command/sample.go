@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -45,7 +46,7 @@ type population[E comparable] struct {
 // writeSample writes an array of count distinct elements or, if count is
 // negative, of -count elements that may repeat. If paired is set, write
 // writes two replies for each.
-func (p population[E]) writeSample(w *resp.Writer, count int, paired bool, write func(E)) error {
+func (p population[E]) writeSample(tx *keyspace.Tx, w *resp.Writer, count int, paired bool, write func(E)) error {
 	n := min(count, p.size)
 	if count < 0 && p.size > 0 {
 		n = -count
@@ -54,6 +55,7 @@ func (p population[E]) writeSample(w *resp.Writer, count int, paired bool, write
 	if n = max(n, 0); count < 0 && n > maxSampleReply/shortestElement {
 		return errSampleSize
 	}
+	expectWork(tx, n)
 	start := w.Len()
 	writeOne := write
 	if paired {

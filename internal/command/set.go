@@ -44,7 +44,7 @@ var setCommands = []Command{
 	{
 		Name: "SMEMBERS", Syntax: "key",
 		Summary: "Return every member.",
-		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: readingSet(sMembers),
+		Arity:   2, Keys: KeyAt(1, RO|Access), Flags: ReadOnly, Run: runSMembers,
 	},
 	{
 		Name: "SRANDMEMBER", Syntax: "key [count]",
@@ -120,7 +120,16 @@ func sMIsMember(s set.Set, args resp.Args, w *resp.Writer) {
 	s.HasEach(args[2:], func(_ int, has bool) { w.Flag(has) })
 }
 
-func sMembers(s set.Set, _ resp.Args, w *resp.Writer) {
+func runSMembers(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
+	s, err := tx.Set(args[1])
+	if err == nil {
+		writeSet(tx, s, w)
+	}
+	return err
+}
+
+func writeSet(tx *keyspace.Tx, s set.Set, w *resp.Writer) {
+	expectReads(tx, s.Len())
 	w.Set(s.Len())
 	for member := range s.All {
 		w.Bulk(member)
@@ -130,6 +139,7 @@ func sMembers(s set.Set, _ resp.Args, w *resp.Writer) {
 func runSAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	s, err := tx.EditSet(args[1])
 	if err == nil {
+		expectWork(tx, len(args))
 		w.Int(s.Add(args[2:]...))
 	}
 	return err
@@ -138,6 +148,7 @@ func runSAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 func runSRem(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	s, err := tx.EditSet(args[1])
 	if err == nil {
+		expectWork(tx, len(args))
 		w.Int(s.Delete(args[2:]...))
 	}
 	return err
@@ -181,7 +192,7 @@ func runSRandMember(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error)
 	case err != nil:
 		return err
 	case counted:
-		return population[set.Handle]{s.Len(), s.Handles, s.Random}.writeSample(w, count, false, write)
+		return population[set.Handle]{s.Len(), s.Handles, s.Random}.writeSample(tx, w, count, false, write)
 	case s.Exists():
 		write(s.Random())
 	default:
@@ -205,7 +216,7 @@ func runSPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 	case err != nil:
 		return err
 	case counted && count >= s.Len():
-		sMembers(s, args, w)
+		writeSet(tx, s, w)
 		tx.Delete(args[1])
 	case counted:
 		w.Set(count)
@@ -220,15 +231,13 @@ func runSPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 
 // popMembers removes members at random, and logs that as the removal of those it chose.
 func popMembers(tx *keyspace.Tx, s set.Set, count int, w *resp.Writer) {
+	expectWork(tx, count)
 	tx.Outcome([]byte("SREM"), s.Key())
 	s.Pop(count, func(member []byte) {
 		w.Bulk(member)
 		tx.Outcome(member)
 	})
 }
-
-// longOperation is the number of members that take about a millisecond to combine.
-const longOperation = 30_000
 
 // operands is room for the sets of most commands, so that they need not allocate.
 type operands [8]set.Set
@@ -243,9 +252,7 @@ func (room *operands) open(tx *keyspace.Tx, keys resp.Args, op set.Operation) ([
 		}
 		sets = append(sets, s)
 	}
-	if op.Cost(sets) > longOperation {
-		tx.Yield()
-	}
+	expectReads(tx, op.Cost(sets))
 	return sets, nil
 }
 

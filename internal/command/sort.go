@@ -19,7 +19,7 @@ var sortCommands = []Command{
 		Summary: "Return or store the elements of a list, set or sorted set in order, or the values of keys named after them.",
 		Arity:   -2, Flags: Write | DenyOOM | Global | Undoable, GlobalIf: sortsWithPatterns, Categories: sortCategories, Serve: sortHandler(true),
 		Events: event("sortstore"), Relay: relaySort,
-		Keys:   KeyAt(1, RO|Access).And(KeySpecs{sortPatternKeys, {Step: 1, Use: OW | Update, Locate: keyAfter("store", 2, sortOperands...)}}),
+		Keys: KeyAt(1, RO|Access).And(KeySpecs{sortPatternKeys, {Step: 1, Use: OW | Update, Locate: keyAfter("store", 2, sortOperands...)}}),
 	},
 	{
 		Name: "SORT_RO", Syntax: sortSyntax,
@@ -153,7 +153,7 @@ func (s *sorter) results(visit func(value []byte, found bool)) {
 		return
 	}
 	for _, item := range s.items {
-		visit(s.elements.at(item.index), true)
+		visit(s.elements.at(item.Value), true)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/table"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
@@ -41,11 +42,24 @@ func (l *textList) at(i int) []byte {
 	return l.text[l.ends[i-1]:l.ends[i]]
 }
 
-// A sortItem is an element, with a number that settles most comparisons.
-type sortItem struct {
-	rank  uint64
-	index int
+// stem returns the length of what all the strings begin with.
+func (l *textList) stem() int {
+	if len(l.ends) == 0 {
+		return 0
+	}
+	stem := l.at(0)
+	for i := range l.ends {
+		text, n := l.at(i), 0
+		for n < min(len(stem), len(text)) && text[n] == stem[n] {
+			n++
+		}
+		stem = stem[:n]
+	}
+	return len(stem)
 }
+
+// A sortItem is the index of an element, with a number that settles most comparisons.
+type sortItem = ordered.Keyed[int]
 
 // A sorter is the state of one SORT.
 type sorter struct {
@@ -83,12 +97,17 @@ func (s *sorter) arrange(source *object.Object) error {
 		return err
 	}
 	from, to := s.window(len(s.items))
-	sortFirst(s.items, to, func(a, b sortItem) int {
-		if a.rank != b.rank {
-			return cmp.Compare(a.rank, b.rank)
+	compare := func(a, b sortItem) int {
+		if a.Key != b.Key {
+			return cmp.Compare(a.Key, b.Key)
 		}
-		return s.breakTie(a.index, b.index, isSet)
-	})
+		return s.breakTie(a.Value, b.Value, isSet)
+	}
+	if to < len(s.items)/16 {
+		sortFirst(s.items, to, compare)
+	} else {
+		ordered.SortByKey(s.items, func(ties []sortItem) { slices.SortFunc(ties, compare) })
+	}
 	s.items = s.items[:copy(s.items, s.items[from:to])]
 	return nil
 }
@@ -100,11 +119,11 @@ func (s *sorter) collect(source *object.Object) error {
 		if from, to = 0, n; s.unsorted {
 			from, to = s.window(n)
 		}
-		expectZWork(s.tx, (to-from)*max(len(s.gets), 1))
+		expectWork(s.tx, (to-from)*max(len(s.gets), 1))
 		return from, to
 	}
 	add := func(element []byte) {
-		s.items = append(s.items, sortItem{index: len(s.items)})
+		s.items = append(s.items, sortItem{Value: len(s.items)})
 		s.elements.add(element)
 	}
 	switch source.Type() {
@@ -143,14 +162,14 @@ func (s *sorter) collect(source *object.Object) error {
 func (s *sorter) weigh() (err error) {
 	weigh := func(item *sortItem, weight []byte, found bool) {
 		if s.alpha {
-			item.rank = textRank(weight, found)
+			item.Key = textRank(weight, found)
 		} else if n, ok := parseSortWeight(weight); ok || !found {
-			item.rank = numberRank(n)
+			item.Key = numberRank(n)
 		} else {
 			err = errSortWeight
 		}
 		if s.desc {
-			item.rank = ^item.rank
+			item.Key = ^item.Key
 		}
 		if s.alpha && !s.by.self {
 			s.weights.add(weight)
@@ -160,13 +179,20 @@ func (s *sorter) weigh() (err error) {
 		s.lookUp([]keyPattern{s.by}, weigh)
 		return err
 	}
+	stem := 0
+	if s.alpha {
+		stem = s.elements.stem()
+	}
 	for i := range s.items {
-		weigh(&s.items[i], s.elements.at(i), true)
+		weigh(&s.items[i], s.elements.at(i)[stem:], true)
 	}
 	return err
 }
 
 func parseSortWeight(text []byte) (float64, bool) {
+	if n, ok := number.ParseInt(text); ok {
+		return float64(n), true
+	}
 	if n, ok := number.ParseFloat(text); ok {
 		return n, true
 	}
@@ -228,7 +254,7 @@ func (s *sorter) lookUp(patterns []keyPattern, visit func(item *sortItem, value 
 					visit(&items[i], value, found)
 					next++
 				} else if p.self {
-					visit(&items[i], s.elements.at(items[i].index), true)
+					visit(&items[i], s.elements.at(items[i].Value), true)
 				} else {
 					visit(&items[i], nil, false)
 				}
@@ -244,7 +270,7 @@ func (s *sorter) expectKeys(items []sortItem, patterns []keyPattern) {
 	for _, item := range items {
 		for i := range patterns {
 			if p := &patterns[i]; p.starred {
-				s.keys.add(p.prefix, s.elements.at(item.index), p.suffix)
+				s.keys.add(p.prefix, s.elements.at(item.Value), p.suffix)
 			}
 		}
 	}

@@ -171,16 +171,6 @@ var zsetCommands = []Command{
 // The two directions through a sorted set, as values of a reverse parameter.
 const fromLowest, fromHighest = false, true
 
-// longZWork is the number of members that take about a millisecond to add or remove.
-const longZWork = 5000
-
-// expectZWork warns tx if a command is about to handle many members.
-func expectZWork(tx *keyspace.Tx, members int) {
-	if members > longZWork {
-		tx.Yield()
-	}
-}
-
 // writeMembers writes an array of the members in s.
 func writeMembers(w *resp.Writer, z zset.ZSet, s zset.Span, reverse, withScores bool) {
 	if withScores {
@@ -218,6 +208,7 @@ func runZRem(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
+	expectWork(tx, len(args))
 	before := z.Len()
 	z.Dict().FindEach(args[2:], 1, func(_ int, at dict.Spot) {
 		if at.Entry != 0 {
@@ -298,9 +289,10 @@ func runZRandMember(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error)
 	case len(args) == 2:
 		w.Null()
 	case count >= z.Len():
+		expectWork(tx, z.Len())
 		writeMembers(w, z, z.Whole(), fromHighest, paired) // The order is Redis's.
 	default:
-		return population[entry.Entry]{d.Len(), d.All, d.Random}.writeSample(w, count, paired, func(e entry.Entry) {
+		return population[entry.Entry]{d.Len(), d.All, d.Random}.writeSample(tx, w, count, paired, func(e entry.Entry) {
 			if w.Bulk(e.Name()); paired {
 				writeScore(w, e)
 			}
@@ -325,7 +317,7 @@ func zPop(reverse bool) runFunc {
 			return err
 		}
 		s := z.Whole().Slice(0, count, reverse)
-		if expectZWork(tx, s.Len()); counted || s.Len() == 0 {
+		if expectWork(tx, s.Len()); counted || s.Len() == 0 {
 			writeMembers(w, z, s, reverse, true)
 		} else {
 			w.Array(2) // Without a count, not even RESP3 nests the pair.
@@ -347,7 +339,7 @@ func runZMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 			return err
 		}
 		if s := z.Whole().Slice(0, count, reverse); s.Len() > 0 {
-			expectZWork(tx, s.Len())
+			expectWork(tx, s.Len())
 			w.Array(2)
 			w.Bulk(key)
 			w.Array(s.Len())

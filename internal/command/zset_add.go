@@ -99,7 +99,7 @@ func (o zAddOptions) add(tx *keyspace.Tx, key []byte, scores []float64, members 
 	if o.has(zAddIncr) {
 		return o.increment(tx, z, members[0], scores[0], w)
 	}
-	expectZWork(tx, len(scores))
+	expectWork(tx, len(scores))
 	count, changed := 0, false
 	z.Dict().FindEach(members, stride, func(i int, at dict.Spot) {
 		if score := scores[i/stride]; o.allow(at, score) && z.Put(at, members[i], score) {

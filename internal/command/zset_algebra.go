@@ -69,7 +69,7 @@ func (op zOperation) apply(tx *keyspace.Tx, args resp.Args, storing bool) (z zse
 	if err != nil {
 		return z, false, err
 	}
-	expectZWork(tx, op.cost(inputs))
+	expectWork(tx, op.cost(inputs))
 	switch z = zset.Of(tx.Scratch(object.ZSet)); op {
 	case zUnion:
 		z.Union(inputs, how)
@@ -143,7 +143,7 @@ func runZInterCard(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		limit, err = parseIntIn(options[1], 0, math.MaxInt, errNegativeLimit)
 	}
 	if err == nil {
-		expectZWork(tx, zInter.cost(inputs))
+		expectWork(tx, zInter.cost(inputs))
 		w.Int(zset.CountCommon(inputs, limit))
 	}
 	return err

@@ -163,7 +163,7 @@ func (r *zRange) open(tx *keyspace.Tx, args resp.Args, storing bool) (z zset.ZSe
 func (r zRange) read(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	z, s, err := r.open(tx, args[1:], false)
 	if err == nil {
-		expectZWork(tx, s.Len())
+		expectWork(tx, s.Len())
 		writeMembers(w, z, s, r.reverse, r.withScores)
 	}
 	return err
@@ -175,7 +175,7 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	expectZWork(tx, s.Len())
+	expectWork(tx, s.Len())
 	if r.by == zByName {
 		logByRank(tx, s, []byte("ZRANGESTORE"), args[1], args[2])
 	}
@@ -233,7 +233,7 @@ func (by zMeasure) remove(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error
 	if s.Len() == z.Len() {
 		tx.Delete(args[1]) // Which frees a large set in the background.
 	} else {
-		expectZWork(tx, s.Len())
+		expectWork(tx, s.Len())
 		z.DeleteSpan(s)
 	}
 	w.Int(s.Len())

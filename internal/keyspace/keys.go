@@ -218,6 +218,9 @@ func (tx *Tx) copyValue(to *object.Object, from object.Record, d object.Deadline
 	value := to.Reset(from.Type(), from.Form(), len(from.Value()), d)
 	copy(value, from.Value())
 	if shared && from.Form() == object.Linked {
+		if linkedTypes[from.Type()].count(value) > inlineFrees {
+			tx.Yield()
+		}
 		linkedTypes[from.Type()].unshare(&tx.env, value)
 	}
 	if due := from.Due(); due != object.Never {

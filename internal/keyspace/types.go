@@ -13,7 +13,7 @@ import (
 
 // linkedTypes says how to handle the blocks that a value in the Linked form owns.
 var linkedTypes = [...]struct {
-	count     func(value []byte) int
+	count     func(value []byte) int // Of small blocks, or as many as would take as long.
 	free      func(a *arena.Arena, value []byte)
 	unshare   func(env *object.Env, value []byte)
 	compact   func(o *object.Object, cursor uint64, n int) (next uint64)
@@ -22,7 +22,7 @@ var linkedTypes = [...]struct {
 	object.Hash:   {dict.Count, hash.Free, hash.Unshare, hash.Compact, hash.Footprint},
 	object.Set:    {dict.Count, dict.Free, dict.Unshare, dict.Compact, dict.Footprint},
 	object.ZSet:   {zset.Count, zset.Free, zset.Unshare, zset.Compact, zset.Footprint},
-	object.List:   {list.Count, list.Free, list.Unshare, list.Compact, list.Footprint},
+	object.List:   {list.Effort, list.Free, list.Unshare, list.Compact, list.Footprint},
 	object.Stream: {stream.Count, stream.Free, stream.Unshare, stream.Compact, stream.Footprint},
 }
 

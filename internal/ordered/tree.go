@@ -49,11 +49,15 @@ func (t *Tree) Len() int { return t.root.len() }
 // Insert adds e, whose name is not in the tree under this key.
 func (t *Tree) Insert(a *arena.Arena, key uint64, e entry.Entry) {
 	var p path
-	name := e.Name()
-	for t.descend(&p, key, name); t.full(&p, 0); t.descend(&p, key, name) {
-		t.makeRoom(a, &p)
+	t.descendToRoom(a, &p, key, e.Name())
+	t.insertIn(&p, key, e)
+}
+
+// descendToRoom is descend, to a leaf that is not full.
+func (t *Tree) descendToRoom(a *arena.Arena, p *path, key uint64, name []byte) {
+	for t.descend(p, key, name); t.full(p, 0); t.descend(p, key, name) {
+		t.makeRoom(a, p)
 	}
-	t.insertAt(&p, key, e)
 }
 
 // Remove takes out e, which is in the tree under key.
@@ -77,7 +81,7 @@ func (t *Tree) Move(a *arena.Arena, from, to uint64, e entry.Entry) {
 		t.Insert(a, to, e)
 		return
 	}
-	t.insertAt(&target, to, e)
+	t.insertIn(&target, to, e)
 	t.removeAt(a, &source, source.leaf().locate(from, e), 1)
 }
 
@@ -114,9 +118,13 @@ func (t *Tree) Free(a *arena.Arena) {
 	*t = New(t.Order())
 }
 
-// insertAt adds an element to the leaf of p, which has room.
-func (t *Tree) insertAt(p *path, key uint64, e entry.Entry) {
+// insertIn adds an element to the leaf of p, which has room.
+func (t *Tree) insertIn(p *path, key uint64, e entry.Entry) {
 	i, _ := p.leaf().search(key, e.Name())
+	t.insertAt(p, i, key, e)
+}
+
+func (t *Tree) insertAt(p *path, i int, key uint64, e entry.Entry) {
 	p.branch[0].open(0, i)
 	p.leaf().put(i, key, e)
 	t.recount(p, 1)

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/stream"
 )
 
@@ -59,12 +62,14 @@ func eachInOrder(o *object.Object, visit func(element.Element)) {
 		element.Each(o, visit)
 		return
 	}
-	// A hash's elements point into the hash, so they outlast their visit.
-	fields := make([]element.Element, 0, element.Len(o))
-	element.Each(o, func(e element.Element) { fields = append(fields, e) })
-	SortFields(fields)
-	for _, e := range fields {
-		visit(e)
+	h := hash.Of(o)
+	fields := make([]ordered.Keyed[entry.Entry], 0, h.Len())
+	for e := range h.All {
+		fields = append(fields, ordered.Keyed[entry.Entry]{Key: hash.Added(e), Value: e})
+	}
+	ordered.SortByKey(fields, func([]ordered.Keyed[entry.Entry]) {})
+	for _, field := range fields {
+		visit(element.At(object.Hash, field.Value))
 	}
 }
 

@@ -7,7 +7,9 @@
 package dict
 
 import (
+	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
@@ -166,6 +168,23 @@ func (d Dict) Delete(at Spot) {
 	}
 }
 
+// DeleteEach removes distinct entries of a linked dict, and overlaps their cache misses.
+func (d Dict) DeleteEach(entries []entry.Entry) {
+	const batchSize = 16
+	var refs [batchSize]arena.Ref
+	var names [batchSize][]byte
+	for batch := range slices.Chunk(entries, batchSize) {
+		for i, e := range batch {
+			refs[i] = arena.Ref(e)
+		}
+		arena.Prefetch(refs[:len(batch)], 0)
+		for i, e := range batch {
+			names[i] = e.Name()
+		}
+		d.FindEach(names[:len(batch)], 1, func(_ int, at Spot) { d.Delete(at) })
+	}
+}
+
 // Unpack moves a packed or missing dict's entries into a table. If there are
 // none, the caller must go on to insert one.
 func (d Dict) Unpack() {
@@ -219,6 +238,9 @@ func Unshare(env *object.Env, value []byte) {
 
 // Count returns the number of entries of a value in the Linked form.
 func Count(value []byte) int { return tableOf(value).Len() }
+
+// Entries yields the entries of a value in the Linked form.
+func Entries(value []byte) iter.Seq[entry.Entry] { return tableOf(value).All }
 
 // Annex returns the bytes that the owner has appended to a value in the Linked
 // form. The dict leaves them alone.

@@ -101,11 +101,12 @@ func (d Dict) Prepare(order ordered.Order, steps int) (ready bool) {
 	x.catchUp(d.Arena)
 	if x.built < table.End {
 		defer d.Arena.ChargeToIndexes(d.Arena.Balance())
+		items := make([]ordered.Item, 0, 256)
 		x.built = d.Table().Scan(d.Hasher, x.built, steps, func(e entry.Entry) bool {
-			x.tree.Insert(d.Arena, x.keyOf(e), e)
-			steps--
-			return steps > 0
+			items = append(items, ordered.Item{Key: x.keyOf(e), Entry: e})
+			return len(items) < steps
 		})
+		x.tree.InsertAll(d.Arena, items)
 	}
 	return x.built == table.End
 }

@@ -119,8 +119,10 @@ func Free(a *arena.Arena, value []byte) {
 	a.Free(d.block)
 }
 
-// Count returns the number of elements of a value in the Linked form.
-func Count(value []byte) int { return directoryOf(value).length }
+// Effort returns how many small blocks take as long to free or copy as a value in the Linked form.
+func Effort(value []byte) int { return directoryOf(value).len() * blocksPerChunk }
+
+const blocksPerChunk = 8
 
 // Unshare gives a bytewise copy of a value in the Linked form blocks of its own.
 func Unshare(env *object.Env, value []byte) {

@@ -147,8 +147,8 @@ func (m *machine) Copy(t *rapid.T) {
 	Unshare(clone.Env, clone.Value())
 	Free(clone.Arena, m.list.Value())
 	m.list.Remove()
-	if m.list.Object = clone; Count(clone.Value()) != len(m.model) {
-		t.Fatalf("Count() = %d, want %d", Count(clone.Value()), len(m.model))
+	if m.list.Object = clone; m.list.Len() != len(m.model) {
+		t.Fatalf("the copy has %d elements, want %d", m.list.Len(), len(m.model))
 	}
 }
 

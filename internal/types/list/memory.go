@@ -22,7 +22,7 @@ func Footprint(value []byte, _ int) int {
 func Compact(o *object.Object, cursor uint64, n int) uint64 {
 	d := directoryOf(o.Value())
 	d.block = o.Arena.Rescue(d.block)
-	end := min(int(cursor)+n/8+1, d.len())
+	end := min(int(cursor)+n/blocksPerChunk+1, d.len())
 	for i := int(cursor); i < end; i++ {
 		d.link(i).chunk = chunk(o.Arena.Rescue(arena.Ref(d.link(i).chunk)))
 	}

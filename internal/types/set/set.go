@@ -186,6 +186,20 @@ func (s Set) Delete(members ...[]byte) (deleted int) {
 
 // Pop removes count random members, no more than the set has, and visits each first.
 func (s Set) Pop(count int, visit func(member []byte)) {
+	if s.Form() == object.Linked && count > 1+s.Len()/8 {
+		s.popInOnePass(count, visit)
+	} else {
+		s.popOneByOne(count, visit)
+	}
+	// Redis makes a new set of the members that stay, if they are this few.
+	form := s.Form()
+	mayChange := form == object.Integers || form == object.Linked && s.Len() <= s.Limits.SetEntries
+	if s.Len()*5 <= count && mayChange {
+		s.rebuild(form)
+	}
+}
+
+func (s Set) popOneByOne(count int, visit func(member []byte)) {
 	room := s.Arena.Alloc(len(Digits{}))
 	defer s.Arena.Free(room)
 	for range count {
@@ -193,8 +207,17 @@ func (s Set) Pop(count int, visit func(member []byte)) {
 		visit(member)
 		s.Delete(member)
 	}
-	// Redis makes a new set of the members that stay, if they are this few.
-	if form := s.Form(); s.Len()*5 <= count && form != object.Packed {
-		s.rebuild(form)
+}
+
+// popInOnePass goes through a table in order, which costs less than jumping about in much of it.
+func (s Set) popInOnePass(count int, visit func(member []byte)) {
+	chosen, left := make([]entry.Entry, 0, count), s.Len()
+	for e := range s.Dict().All {
+		if rand.IntN(left) < count-len(chosen) {
+			visit(e.Name())
+			chosen = append(chosen, e)
+		}
+		left--
 	}
+	s.Dict().DeleteEach(chosen)
 }

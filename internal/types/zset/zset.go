@@ -157,10 +157,16 @@ func (z ZSet) DeleteSpan(s Span) {
 	case d.IsPacked():
 		d.DeleteRange(s.From, s.To)
 	default:
+		var room [64]entry.Entry
+		batch := room[:0]
 		z.Walk(s, false, func(e entry.Entry) bool {
-			d.Delete(d.Find(e.Name()))
+			if batch = append(batch, e); len(batch) == len(room) {
+				d.DeleteEach(batch)
+				batch = batch[:0]
+			}
 			return true
 		})
+		d.DeleteEach(batch)
 		z.tree().RemoveRange(d.Arena, s.From, s.To)
 	}
 }
@@ -185,13 +191,12 @@ func Free(a *arena.Arena, value []byte) {
 // Unshare gives a bytewise copy of a value in the Linked form blocks of its own.
 func Unshare(env *object.Env, value []byte) {
 	dict.Unshare(env, value)
-	shared, own := *treeOf(value), treeOf(value)
-	*own = ordered.Tree{}
-	shared.Walk(0, shared.Len(), false, func(e entry.Entry) bool {
-		member, score := Split(e)
-		own.Insert(env.Arena, keyOf(score), dict.Lookup(env, value, member))
-		return true
-	})
+	all := make([]ranking, 0, Count(value))
+	for e := range dict.Entries(value) {
+		all = append(all, ranking{Key: keyOf(Score(e)), Value: e})
+	}
+	*treeOf(value) = ordered.Tree{}
+	fillTree(env.Arena, treeOf(value), all)
 }
 
 // Count returns the number of members of a value in the Linked form.

@@ -1,0 +1,71 @@
+package ordered
+
+import "math/bits"
+
+// A Keyed is a value with the number by which it sorts.
+type Keyed[T any] struct {
+	Key   uint64
+	Value T
+}
+
+// fewKeyed are sorted by insertion.
+const fewKeyed = 32
+
+// SortByKey is a radix sort, in place. It leaves each run of equal keys for
+// sortTies to put in order.
+func SortByKey[T any](all []Keyed[T], sortTies func([]Keyed[T])) {
+	var differing uint64
+	for i := range all {
+		differing |= all[i].Key ^ all[0].Key
+	}
+	switch {
+	case len(all) < 2:
+	case differing == 0:
+		sortTies(all)
+	case len(all) <= fewKeyed:
+		sortFew(all, sortTies)
+	default:
+		sortByByte(all, max(bits.Len64(differing)-8, 0), sortTies)
+	}
+}
+
+func sortFew[T any](all []Keyed[T], sortTies func([]Keyed[T])) {
+	for i, item := range all {
+		for ; i > 0 && item.Key < all[i-1].Key; i-- {
+			all[i] = all[i-1]
+		}
+		all[i] = item
+	}
+	for start, end := 0, 1; start < len(all); start, end = end, end+1 {
+		for end < len(all) && all[end].Key == all[start].Key {
+			end++
+		}
+		if end-start > 1 {
+			sortTies(all[start:end])
+		}
+	}
+}
+
+// sortByByte sorts keys that agree above the byte at shift.
+func sortByByte[T any](all []Keyed[T], shift int, sortTies func([]Keyed[T])) {
+	var next, end [256]int
+	for i := range all {
+		end[byte(all[i].Key>>shift)]++
+	}
+	for digit := 1; digit < len(end); digit++ {
+		next[digit] = end[digit-1]
+		end[digit] += end[digit-1]
+	}
+	start := 0
+	for digit := range end {
+		for i := next[digit]; i < end[digit]; i = next[digit] {
+			home := &next[byte(all[i].Key>>shift)]
+			all[i], all[*home] = all[*home], all[i]
+			*home++
+		}
+		if end[digit]-start > 1 {
+			SortByKey(all[start:end[digit]], sortTies)
+		}
+		start = end[digit]
+	}
+}
