@@ -279,7 +279,7 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	if s.worker.unready && !c.Is(Stale) {
-		return errPrimaryDown
+		return errStaleCall
 	}
 	if c.Is(Write) {
 		// A script that has begun to write must be let finish, memory permitting; its reply then waits.

@@ -48,6 +48,7 @@ var (
 	errWaitAOFOnReplica = errors.New("ERR WAITAOF cannot be used with replica instances. " +
 		"Please also note that writes to replicas are just local and are not propagated.")
 	errPrimaryDown = errors.New("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.")
+	errStaleCall   = errors.New("ERR Can not execute the command on a stale replica")
 )
 
 // A SyncOutcome is how a replica's request to be brought up to date was met.
@@ -93,6 +94,14 @@ func (e *Engine) ResumeWrites() { e.pause.lift() }
 
 // Hurried reports whether SHUTDOWN was told not to wait for replicas.
 func (e *Engine) Hurried() bool { return e.hurried.Load() }
+
+// AdmitStale says why the data may not be used, if it is a replica's and too stale.
+func (s *Session) AdmitStale() error {
+	if s.worker.unready {
+		return errPrimaryDown
+	}
+	return nil
+}
 
 func serveRole(s *Session, _ resp.Args, w *resp.Writer) error {
 	s.engine.options.Replication.WriteRole(w)

@@ -244,8 +244,15 @@ func TestSettingsOfAReplica(t *testing.T) {
 		primary.expect("CONFIG SET requirepass secret;CLIENT KILL TYPE replica;SET k v", "")
 		replica.await("master_link_status", "down")
 		replica.expect("GET k", "MASTERDOWN")
-		if got := replica.Do("EVAL", "return redis.call('get','k')", "0"); !got.IsError() {
-			t.Errorf("a script read %s", got)
+		for script, want := range map[string]string{
+			"return 7":                                              "MASTERDOWN",
+			"#!lua flags=no-writes\nreturn 7":                       "MASTERDOWN",
+			"#!lua flags=allow-stale\nreturn 7":                     "7",
+			"#!lua flags=allow-stale\nreturn redis.call('get','k')": "ERR Can not execute the command on a stale replica",
+		} {
+			if got := replica.Do("EVAL", script, "0").String(); !strings.Contains(got, want) {
+				t.Errorf("%q: got %s, want %s", script, got, want)
+			}
 		}
 		primary.await("min_slaves_good_slaves", "0")
 	})

@@ -101,6 +101,9 @@ func (r *runner) run(s *command.Session, what *routine, request resp.Args, keyCo
 			return command.ErrOOM
 		}
 	}
+	if err := s.AdmitStale(); err != nil && what.flags&allowStale == 0 {
+		return err
+	}
 	r.begin(s)
 	r.routine, r.request, r.readOnly = what, request, readOnly || what.flags&noWrites != 0
 	if what.flags&allOrNothing == 0 {
