@@ -9,18 +9,8 @@ import (
 	"github.com/riffledb/riffle/internal/resp"
 )
 
-// is reports whether arg is word, in any case. word must be in lower case.
-func is(arg []byte, word string) bool {
-	if len(arg) != len(word) {
-		return false
-	}
-	for i, b := range arg {
-		if lowerByte(b) != word[i] {
-			return false
-		}
-	}
-	return true
-}
+// is is short for [resp.Is].
+func is(arg []byte, word string) bool { return resp.Is(arg, word) }
 
 // wordIndex returns which of words arg is, or -1.
 func wordIndex(arg []byte, words ...string) int {

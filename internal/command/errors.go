@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/riffledb/riffle/internal/resp"
 )
 
 // Errors that several families share.
 var (
-	errSyntax      = errors.New("ERR syntax error")
-	errNotInteger  = errors.New("ERR value is not an integer or out of range")
+	errSyntax      = resp.ErrSyntax
+	errNotInteger  = resp.ErrNotInteger
 	errNotFloat    = errors.New("ERR value is not a valid float")
 	errNotPositive = errors.New("ERR value is out of range, must be positive")
 	errNoSuchKey   = errors.New("ERR no such key")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
+	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/snapshot"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -72,7 +73,7 @@ type largeValue struct {
 
 func (e *exporter) convert(d *snapshot.Decoder) error {
 	for _, args := range d.Header().Preamble {
-		if len(args) > 2 && is(args[0], "function") && is(args[1], "load") {
+		if len(args) > 2 && resp.Is(args[0], "function") && resp.Is(args[1], "load") {
 			e.w.Library(args[len(args)-1])
 		}
 	}

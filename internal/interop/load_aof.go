@@ -42,7 +42,7 @@ func (l *loader) loadCommands(source io.Reader, offset int64) (int64, error) {
 }
 
 func (l *loader) apply(db *int, args resp.Args) error {
-	if is(args[0], "select") && len(args) == 2 {
+	if resp.Is(args[0], "select") && len(args) == 2 {
 		n, ok := number.ParseInt(args[1])
 		if !ok || n < 0 || n > math.MaxInt32 {
 			return fmt.Errorf("%.100q is not the number of a database", args[1])
@@ -60,11 +60,11 @@ func (l *loader) apply(db *int, args resp.Args) error {
 // logs deadlines instead, but not in every version, and tools write AOFs too.
 func countsFromNow(args resp.Args) bool {
 	switch name, options := args[0], args[min(2, len(args)):]; {
-	case is(name, "set"):
+	case resp.Is(name, "set"):
 		return len(options) > 1 && hasAny(options[1:], "ex", "px")
-	case is(name, "getex"), is(name, "msetex"), is(name, "increx"):
+	case resp.Is(name, "getex"), resp.Is(name, "msetex"), resp.Is(name, "increx"):
 		return hasAny(options, "ex", "px")
-	case is(name, "restore"):
+	case resp.Is(name, "restore"):
 		return !hasAny(options, "absttl")
 	}
 	return hasAny(args[:1], "expire", "pexpire", "setex", "psetex", "eval", "evalsha")
@@ -72,12 +72,8 @@ func countsFromNow(args resp.Args) bool {
 
 func hasAny(args resp.Args, words ...string) bool {
 	return slices.ContainsFunc(args, func(arg []byte) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return is(arg, word) })
+		return slices.ContainsFunc(words, func(word string) bool { return resp.Is(arg, word) })
 	})
-}
-
-func is(arg []byte, word string) bool {
-	return len(arg) == len(word) && bytes.EqualFold(arg, []byte(word))
 }
 
 // A commandReader reads the commands of an AOF.
@@ -105,12 +101,12 @@ func (r *commandReader) nextUnit() ([]logged, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case !inMulti && is(c.args[0], "multi"):
+		case !inMulti && resp.Is(c.args[0], "multi"):
 			inMulti = true
 		case !inMulti:
 			r.unit = append(r.unit, c)
 			return r.unit, nil
-		case is(c.args[0], "exec"):
+		case resp.Is(c.args[0], "exec"):
 			return r.unit, nil
 		default:
 			r.unit = append(r.unit, c.clone())

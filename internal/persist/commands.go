@@ -35,7 +35,6 @@ func (s *Store) Commands() command.Group {
 }
 
 var (
-	errSyntax     = errors.New("ERR syntax error")
 	errSaving     = errors.New("ERR Background save already in progress")
 	errCompacting = errors.New("ERR Background append only file rewriting already in progress")
 )
@@ -70,7 +69,7 @@ func (s *Store) serveSave(session *command.Session, _ resp.Args, w *resp.Writer)
 
 func (s *Store) serveBGSave(session *command.Session, args resp.Args, w *resp.Writer) error {
 	if len(args) > 2 || len(args) == 2 && !strings.EqualFold(string(args[1]), "schedule") {
-		return errSyntax
+		return resp.ErrSyntax
 	}
 	behindCompaction := s.read().compaction.queued > 0
 	instant, _, err := s.startSave(session)

@@ -13,7 +13,7 @@ import (
 
 // SalvagedOption of REPLCONF ends the preamble of a repaired snapshot. A replica
 // must not go on from the place that its files name, since data may be missing.
-const SalvagedOption = "SALVAGED"
+const SalvagedOption = "salvaged"
 
 // salvage deals with a damaged snapshot. That stays in place, and stops any
 // server from starting, until the files that replace it are complete.

@@ -49,9 +49,6 @@ func (h *Host) Commands() command.Group {
 }
 
 var (
-	errSyntax     = errors.New("ERR syntax error")
-	errNotInteger = errors.New("ERR value is not an integer or out of range")
-
 	errNoLink       = errors.New("NOMASTERLINK Can't SYNC while not connected with my master")
 	errFailingOver  = errors.New("NOMASTERLINK Can't SYNC while failing over")
 	errNotLeader    = errors.New("NOMASTERLINK Can't SYNC from a member that does not lead its shard")
@@ -61,13 +58,11 @@ var (
 	errFilter       = errors.New("ERR Unrecognized rdb-filter-only option")
 )
 
-func is(arg []byte, word string) bool { return strings.EqualFold(string(arg), word) }
-
 func parseIntIn(arg []byte, least, most int64) (int64, error) {
 	if n, ok := number.ParseInt(arg); ok && least <= n && n <= most {
 		return n, nil
 	}
-	return 0, errNotInteger
+	return 0, resp.ErrNotInteger
 }
 
 // followerOf returns what the session is, or would be, as a follower.
@@ -85,15 +80,15 @@ func (h *Host) followerOf(s *command.Session) *follower {
 
 func (h *Host) serveReplConf(s *command.Session, args resp.Args, w *resp.Writer) error {
 	switch args = args[1:]; {
-	case s.Tx().Replaying() && len(args) > 0 && is(args[0], placeOption):
+	case s.Tx().Replaying() && len(args) > 0 && resp.Is(args[0], placeOption):
 		return h.replayPlace(args[1:])
-	case s.Tx().Replaying() && len(args) > 0 && is(args[0], persist.SalvagedOption):
+	case s.Tx().Replaying() && len(args) > 0 && resp.Is(args[0], persist.SalvagedOption):
 		h.replaySalvaged()
 		return nil
 	case len(args)%2 != 0:
-		return errSyntax
-	case len(args) > 0 && (is(args[0], "ack") || is(args[0], "getack")):
-		if is(args[0], "ack") {
+		return resp.ErrSyntax
+	case len(args) > 0 && (resp.Is(args[0], "ack") || resp.Is(args[0], "getack")):
+		if resp.Is(args[0], "ack") {
 			h.followerOf(s).acknowledge(parseAck(args))
 		}
 		if s.Nested() {
@@ -118,7 +113,7 @@ func (h *Host) serveReplConf(s *command.Session, args resp.Args, w *resp.Writer)
 // parseAck reads ACK offset [FACK offset]. What is not a number acknowledges nothing.
 func parseAck(args resp.Args) (applied, synced int64) {
 	applied, _ = parseIntIn(args[1], 0, math.MaxInt64)
-	if len(args) > 3 && is(args[2], "fack") {
+	if len(args) > 3 && resp.Is(args[2], "fack") {
 		synced, _ = parseIntIn(args[3], 0, math.MaxInt64)
 	}
 	return applied, synced
@@ -136,8 +131,8 @@ func (w *wishes) wish(option, value []byte) error {
 		}
 		w.ip = string(value)
 	case "capa":
-		w.knowsEndMark, w.knowsNewID = w.knowsEndMark || is(value, "eof"), w.knowsNewID || is(value, "psync2")
-		w.readsSnapshots = w.readsSnapshots || is(value, snapshotCapability)
+		w.knowsEndMark, w.knowsNewID = w.knowsEndMark || resp.Is(value, "eof"), w.knowsNewID || resp.Is(value, "psync2")
+		w.readsSnapshots = w.readsSnapshots || resp.Is(value, snapshotCapability)
 	case "version": // Redis does not send it.
 		w.isValkey = true
 	case "rdb-only":
@@ -148,7 +143,7 @@ func (w *wishes) wish(option, value []byte) error {
 		return parseSwitch(&w.noChecksum, value)
 	case "rdb-filter-only":
 		w.noKeys, w.noFunctions = true, len(value) == 0
-		if len(value) > 0 && !is(value, "functions") {
+		if len(value) > 0 && !resp.Is(value, "functions") {
 			return errFilter
 		}
 	default:
@@ -185,7 +180,7 @@ func (h *Host) serveSync(s *command.Session, _ resp.Args, _ *resp.Writer) error 
 func (h *Host) servePSync(s *command.Session, args resp.Args, w *resp.Writer) error {
 	f, id := h.followerOf(s), string(args[1])
 	next, err := parseIntIn(args[2], math.MinInt64+1, math.MaxInt64)
-	if err == nil && len(args) > 3 && is(args[3], "failover") {
+	if err == nil && len(args) > 3 && resp.Is(args[3], "failover") {
 		err = h.takeOver(s.Tx(), id)
 	}
 	if err != nil {

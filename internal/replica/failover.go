@@ -40,15 +40,15 @@ var (
 func (f *failover) parse(args resp.Args) error {
 	for len(args) > 0 {
 		switch {
-		case is(args[0], "force") && !f.force:
+		case resp.Is(args[0], "force") && !f.force:
 			f.force, args = true, args[1:]
-		case is(args[0], "to") && len(args) > 2 && f.heir == address{}:
+		case resp.Is(args[0], "to") && len(args) > 2 && f.heir == address{}:
 			port, err := parseIntIn(args[2], math.MinInt32, math.MaxInt32)
 			if err != nil {
 				return err
 			}
 			f.heir, args = address{string(args[1]), int(port)}, args[3:]
-		case is(args[0], "timeout") && len(args) > 1 && f.timeout == 0:
+		case resp.Is(args[0], "timeout") && len(args) > 1 && f.timeout == 0:
 			millis, err := parseIntIn(args[1], math.MinInt64, math.MaxInt64)
 			if err != nil {
 				return err
@@ -57,7 +57,7 @@ func (f *failover) parse(args resp.Args) error {
 			}
 			f.timeout, args = min(time.Duration(millis), math.MaxInt64/time.Millisecond)*time.Millisecond, args[2:]
 		default:
-			return errSyntax
+			return resp.ErrSyntax
 		}
 	}
 	return nil
@@ -68,7 +68,7 @@ func (f *failover) wants(candidate *follower) bool {
 }
 
 func (h *Host) serveFailover(s *command.Session, args resp.Args, w *resp.Writer) error {
-	if w.OK(); len(args) == 2 && is(args[1], "abort") {
+	if w.OK(); len(args) == 2 && resp.Is(args[1], "abort") {
 		return h.abortFailover(s.Tx())
 	}
 	f := new(failover)

@@ -133,7 +133,7 @@ func (h *Host) trim() {
 // it too. So it can go on from there after a restart, and even after a crash.
 
 // placeOption makes REPLCONF set the place, in a replay only.
-const placeOption = "PLACE"
+const placeOption = "place"
 
 // place returns the command that restores the given place in the stream.
 func place(id string, offset int64, db int) resp.Args {

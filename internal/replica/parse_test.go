@@ -45,7 +45,7 @@ func (r trickle) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p
 // readAll returns the bytes that a reader gave out in batches, and their effects.
 func readAll(source io.Reader) (text []byte, effects []string, halted bool) {
 	r := newStreamReader(source, 0, func(_ int, args resp.Args) error {
-		if is(args[0], "bad") {
+		if resp.Is(args[0], "bad") {
 			return errors.New("refused")
 		}
 		return nil

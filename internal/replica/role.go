@@ -44,7 +44,7 @@ func (h *Host) serveReplicaOf(s *command.Session, args resp.Args, w *resp.Writer
 		return errInFailover
 	case loading:
 		return keyspace.ErrLoading
-	case is(args[1], "no") && is(args[2], "one"):
+	case resp.Is(args[1], "no") && resp.Is(args[2], "one"):
 		if l != nil {
 			h.promote(s.Tx())
 		}

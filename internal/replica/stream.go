@@ -114,21 +114,21 @@ func (r *streamReader) parse(b *batch) error {
 
 func (r *streamReader) interpret(args resp.Args, b *batch) error {
 	switch name := args[0]; {
-	case is(name, "ping"):
-	case is(name, "multi"), is(name, "exec"):
-		if r.inMulti == is(name, "multi") {
+	case resp.Is(name, "ping"):
+	case resp.Is(name, "multi"), resp.Is(name, "exec"):
+		if r.inMulti == resp.Is(name, "multi") {
 			return fmt.Errorf("the primary sent %s out of turn", name)
 		}
 		r.inMulti = !r.inMulti
-	case is(name, "replconf"):
-		b.wantsAck = b.wantsAck || len(args) > 1 && is(args[1], "getack")
-	case is(name, "select") && len(args) == 2:
+	case resp.Is(name, "replconf"):
+		b.wantsAck = b.wantsAck || len(args) > 1 && resp.Is(args[1], "getack")
+	case resp.Is(name, "select") && len(args) == 2:
 		db, err := parseIntIn(args[1], 0, math.MaxInt32)
 		if r.db = int(db); err != nil {
 			return fmt.Errorf("the primary selected database %.100q", args[1])
 		}
 	default:
-		if is(name, "restore-asking") { // A slot is moving to the primary.
+		if resp.Is(name, "restore-asking") { // A slot is moving to the primary.
 			args[0] = name[:len("restore")]
 		}
 		if err := r.accepts(r.db, args); err != nil {

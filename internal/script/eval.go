@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/number"
@@ -102,7 +101,6 @@ func runCommands(name, subject, summary string, run runHandler, find routineFind
 var (
 	errNoScript      = errors.New("NOSCRIPT No matching script. Please use EVAL.")
 	errNothingToShow = errors.New("NOSCRIPT No matching script.")
-	errNotInteger    = errors.New("ERR value is not an integer or out of range")
 	errTooManyKeys   = errors.New("ERR Number of keys can't be greater than number of args")
 	errNegativeKeys  = errors.New("ERR Number of keys can't be negative")
 	errScriptFlush   = errors.New("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
@@ -125,7 +123,7 @@ func keyCount(args resp.Args, notANumber error) (int, error) {
 }
 
 func (h *Host) eval(s *command.Session, args resp.Args, w *resp.Writer, readOnly bool) error {
-	keys, err := keyCount(args, errNotInteger)
+	keys, err := keyCount(args, resp.ErrNotInteger)
 	if err != nil {
 		return err
 	}
@@ -140,7 +138,7 @@ func (h *Host) evalSHA(s *command.Session, args resp.Args, w *resp.Writer, readO
 	if len(args[1]) != digestLen {
 		return errNoScript
 	}
-	keys, err := keyCount(args, errNotInteger)
+	keys, err := keyCount(args, resp.ErrNotInteger)
 	if err != nil {
 		return err
 	}
@@ -206,20 +204,16 @@ func (h *Host) serveScriptFlush(s *command.Session, args resp.Args, w *resp.Writ
 // isFlushMode accepts either mode, or none. The garbage collector makes every
 // flush both immediate and free of waiting.
 func isFlushMode(options resp.Args) bool {
-	return len(options) == 0 || len(options) == 1 && (is(options[0], "sync") || is(options[0], "async"))
+	return len(options) == 0 || len(options) == 1 && (resp.Is(options[0], "sync") || resp.Is(options[0], "async"))
 }
 
 func serveScriptDebug(_ *command.Session, args resp.Args, w *resp.Writer) error {
 	switch mode := args[2]; {
-	case is(mode, "yes"), is(mode, "sync"):
+	case resp.Is(mode, "yes"), resp.Is(mode, "sync"):
 		return errNoDebugger
-	case !is(mode, "no"):
+	case !resp.Is(mode, "no"):
 		return errDebugMode
 	}
 	w.OK()
 	return nil
-}
-
-func is(arg []byte, word string) bool {
-	return len(arg) == len(word) && strings.EqualFold(string(arg), word)
 }

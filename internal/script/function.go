@@ -86,7 +86,7 @@ func (h *Host) fcall(s *command.Session, args resp.Args, w *resp.Writer, readOnl
 func (h *Host) serveFunctionLoad(s *command.Session, args resp.Args, w *resp.Writer) error {
 	options, source := args[2:len(args)-1], args[len(args)-1]
 	for _, option := range options {
-		if !is(option, "replace") {
+		if !resp.Is(option, "replace") {
 			return fmt.Errorf("ERR Unknown option given: %s", quotable(option))
 		}
 	}
@@ -126,9 +126,9 @@ func (h *Host) serveFunctionList(_ *command.Session, args resp.Args, w *resp.Wri
 	libraries, withCode, filtered := h.catalog.sorted(), false, false
 	for i := 2; i < len(args); i++ {
 		switch {
-		case is(args[i], "withcode") && !withCode:
+		case resp.Is(args[i], "withcode") && !withCode:
 			withCode = true
-		case is(args[i], "libraryname") && !filtered:
+		case resp.Is(args[i], "libraryname") && !filtered:
 			if i++; i == len(args) {
 				return errNoPattern
 			}

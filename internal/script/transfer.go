@@ -37,7 +37,7 @@ func (h *Host) serveFunctionRestore(s *command.Session, args resp.Args, w *resp.
 	} else if len(args) == 4 {
 		policy = args[3]
 	}
-	if !is(policy, "append") && !is(policy, "replace") && !is(policy, "flush") {
+	if !resp.Is(policy, "append") && !resp.Is(policy, "replace") && !resp.Is(policy, "flush") {
 		return errPolicy
 	}
 	s.Tx().Yield()
@@ -46,11 +46,11 @@ func (h *Host) serveFunctionRestore(s *command.Session, args resp.Args, w *resp.
 		return err
 	}
 	for _, lib := range inOrder(restored) {
-		if is(policy, "append") && h.catalog.libraries[lib.name] != nil {
+		if resp.Is(policy, "append") && h.catalog.libraries[lib.name] != nil {
 			return fmt.Errorf("ERR Library %s already exists", lib.name)
 		}
 	}
-	flushed := is(policy, "flush") && h.catalog.flush()
+	flushed := resp.Is(policy, "flush") && h.catalog.flush()
 	if err := h.catalog.add(restored); err != nil {
 		return err
 	}
