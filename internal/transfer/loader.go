@@ -15,7 +15,7 @@ import (
 
 // A batch is sent when it has this many bytes or ops.
 const (
-	batchBytes = 2 << 20
+	batchBytes = 512 << 10
 	batchOps   = 8192
 )
 
