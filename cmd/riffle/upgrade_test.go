@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/riffledb/riffle/internal/redistest"
+)
+
+// Each folder of testdata holds the files that a release wrote, with every type
+// in both its snapshot and its journal, and what that release replied about them.
+func TestFilesOfEarlierReleasesOpen(t *testing.T) {
+	transcripts, _ := filepath.Glob("testdata/*/replies")
+	if len(transcripts) == 0 {
+		t.Fatal("no releases")
+	}
+	for _, path := range transcripts {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS(filepath.Dir(path))); err != nil {
+			t.Fatal(err)
+		}
+		transcript, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, addr := serveIn(t, dir)
+		c := redistest.Dial(t, addr)
+		for line := range strings.Lines(string(transcript)) {
+			request, want, _ := strings.Cut(strings.TrimSpace(line), "\t")
+			if got := strings.Join(strings.Fields(c.Do(strings.Fields(request)...).Raw), " "); got != want {
+				t.Errorf("%s: %s: got %s, want %s", path, request, got, want)
+			}
+		}
+	}
+}
