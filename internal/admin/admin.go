@@ -17,6 +17,7 @@ import (
 
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/client"
 	"github.com/riffledb/riffle/internal/progress"
 	"github.com/riffledb/riffle/internal/topology"
@@ -131,9 +132,7 @@ func persist(ctx context.Context, attempt func() error) error {
 		if time.Since(failingSince) > patience {
 			return err
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
+		if !await.Sleep(ctx, pollInterval) {
 			return context.Cause(ctx)
 		}
 	}

@@ -156,9 +156,6 @@ func TestShardsComeAndGo(t *testing.T) {
 	o.consent = errors.New("asked again")
 	o.ok(o.admin().AddShard(ctx, at[1:2]), "2 shards")
 	o.ok(o.admin().AddShard(ctx, at[2:]), "3 shards")
-	if got := members[2].Dial().Do("FCALL", "one", "0").String(); !strings.Contains(got, "1") {
-		t.Errorf("a new shard lacks the function: %s", got)
-	}
 
 	// The command is interrupted in the middle of a move, which goes on.
 	interrupted, interrupt := context.WithCancel(ctx)
@@ -167,6 +164,9 @@ func TestShardsComeAndGo(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	o.ok(o.admin().Rebalance(ctx), "5462 slots", "5461 slots")
+	if got := members[2].Dial().Do("FCALL", "one", "0").String(); !strings.Contains(got, "1") {
+		t.Errorf("a new shard lacks the function: %s", got)
+	}
 	o.eachKey(false)
 
 	o.refused(members[0].Retire(ctx), "still has slots")

@@ -45,7 +45,7 @@ func (a *Admin) Create(ctx context.Context, name string, members int, addresses 
 	for i, group := range groups {
 		share := slot.Share(i, len(groups))
 		founding = append(founding, "SLOTS", strconv.Itoa(int(share.First)), strconv.Itoa(int(share.Last)))
-		if _, err := a.buildShard(ctx, group, founding...); err != nil {
+		if err := a.buildShard(ctx, group, founding...); err != nil {
 			return err
 		}
 		founding = []string{"SEED", nodes[0].Self.Peer}
@@ -110,27 +110,27 @@ func errTaken(node *topology.Report) error {
 }
 
 // buildShard has the first of group found a shard, and the others join it.
-func (a *Admin) buildShard(ctx context.Context, group []*topology.Report, founding ...string) (shard string, err error) {
+func (a *Admin) buildShard(ctx context.Context, group []*topology.Report, founding ...string) (err error) {
 	founder := group[0]
 	if founder.Home == "" {
 		address := founder.Self.Address()
 		ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
 		defer cancel()
 		if _, err := a.do(ctx, address, append([]string{"CLUSTER", "NEWSHARD"}, founding...)...); err != nil {
-			return "", err
+			return err
 		}
 		if founder, err = a.report(ctx, address); err != nil {
-			return "", err
+			return err
 		}
 		a.say("Founded shard %s on %s", short(founder.Home), address)
 	}
 	a.note(founder)
 	for _, node := range group[1:] {
 		if err := a.join(ctx, founder.Home, node.Self); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return founder.Home, nil
+	return nil
 }
 
 // crowded returns a host, other than loopback, whose loss would leave a shard without a majority.

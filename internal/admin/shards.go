@@ -41,27 +41,10 @@ func (a *Admin) AddShard(ctx context.Context, addresses []string) error {
 			return err
 		}
 	}
-	shard, err := a.buildShard(ctx, group, "SEED", seed.Peer)
-	if err != nil {
+	if err := a.buildShard(ctx, group, "SEED", seed.Peer); err != nil {
 		return err
-	}
-	if len(a.latest.Shard(shard).Claims) == 0 {
-		if err := a.copyFunctions(ctx, seed, shard); err != nil {
-			return err
-		}
 	}
 	return a.conclude(ctx)
-}
-
-// copyFunctions gives a new shard the libraries that its clients will expect.
-func (a *Admin) copyFunctions(ctx context.Context, from topology.Member, shard string) error {
-	return a.withLeader(ctx, shard, func(leader *topology.Report) error {
-		dump, err := a.ask(ctx, from.Address(), "FUNCTION", "DUMP")
-		if err == nil {
-			_, err = a.ask(ctx, leader.Self.Address(), "FUNCTION", "RESTORE", dump.Text, "REPLACE")
-		}
-		return err
-	})
 }
 
 // Rebalance moves as few slots as will give every shard an even share.
