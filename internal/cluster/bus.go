@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/pubsub"
 	"github.com/riffledb/riffle/internal/topology"
@@ -29,7 +30,7 @@ const (
 
 // A bus is the messages that have yet to leave this member.
 type bus struct {
-	posted signal
+	posted await.Broadcast
 
 	mu      sync.Mutex
 	waiting []batch
@@ -52,7 +53,7 @@ type batch struct {
 type link struct {
 	created time.Time
 	stop    func()
-	filled  signal
+	filled  await.Broadcast
 	frames  []byte // Guarded by the bus's lock.
 }
 
@@ -77,7 +78,7 @@ func (n *Node) Relay(kind pubsub.Kind, channel, text []byte, mark uint64) {
 	before := len(last.encoded)
 	last.encoded = appendSized(appendSized(last.encoded, channel), text)
 	b.size += len(last.encoded) - before
-	b.posted.raise()
+	b.posted.Raise()
 }
 
 func appendSized(dst, text []byte) []byte {
@@ -98,7 +99,7 @@ func (n *Node) pumpMessages(ctx context.Context) {
 	defer links.Wait()
 	var warned time.Time
 	for b := &n.bus; ctx.Err() == nil; {
-		posted := b.posted.next()
+		posted := b.posted.Next()
 		b.mu.Lock()
 		batches, dropped := b.waiting, b.dropped
 		b.waiting, b.size = nil, 0
@@ -144,7 +145,7 @@ func (b *bus) enqueue(l *link, bt batch) {
 		return
 	}
 	l.frames = append(append(binary.BigEndian.AppendUint64(l.frames, uint64(len(bt.encoded))), byte(bt.kind)), bt.encoded...)
-	l.filled.raise()
+	l.filled.Raise()
 }
 
 // linkTo needs the bus's lock. A link that fails is forgotten with what it
@@ -165,10 +166,7 @@ func (n *Node) linkTo(ctx context.Context, m topology.Member, running *sync.Wait
 		if err := n.feed(ctx, l, m.Peer, running); err != nil {
 			n.log.Debug("cannot send published messages", "member", m.ID, "cause", err)
 			const redialPause = 100 * time.Millisecond
-			select {
-			case <-time.After(redialPause):
-			case <-ctx.Done():
-			}
+			await.Sleep(ctx, redialPause)
 		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -193,7 +191,7 @@ func (n *Node) feed(ctx context.Context, l *link, address string, running *sync.
 	})
 	var sending []byte
 	for {
-		filled := l.filled.next()
+		filled := l.filled.Next()
 		n.bus.mu.Lock()
 		sending, l.frames = l.frames, sending[:0]
 		n.bus.mu.Unlock()

@@ -2,12 +2,9 @@ package cluster
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,13 +13,9 @@ import (
 	"github.com/riffledb/riffle/internal/topology"
 )
 
-// An errand and its answer each travel as a header and raw RESP. The header is a
-// length and, in an answer, a verdict. An empty errand only asks whether the
-// member is there and leads.
-const (
-	errandService = "errand"
-	headerLen     = 9
-)
+// An errand and its answer each travel as a frame of raw RESP, whose tag in an
+// answer is a verdict. An empty errand only asks whether the member is there and leads.
+const errandService = "errand"
 
 // The verdicts.
 const (
@@ -188,53 +181,5 @@ func (d *dispatcher) buffer() *[]byte {
 func (d *dispatcher) recycle(b *[]byte) {
 	if *b = (*b)[:0]; cap(*b) <= keptBuffer {
 		d.buffers.Put(b)
-	}
-}
-
-// writeFrame fills in the header, for which frame starts with room.
-func writeFrame(w io.Writer, frame []byte, verdict byte) error {
-	binary.BigEndian.PutUint64(frame, uint64(len(frame)-headerLen))
-	frame[headerLen-1] = verdict
-	_, err := w.Write(frame)
-	return err
-}
-
-// readFrame appends a frame's body to dst, which grows only as bytes arrive.
-func readFrame(r io.Reader, dst []byte) (_ []byte, verdict byte, err error) {
-	var header [headerLen]byte
-	if _, err := io.ReadFull(r, header[:]); err != nil {
-		return dst, 0, err
-	}
-	for left := binary.BigEndian.Uint64(header[:]); left > 0; {
-		size := int(min(left, uint64(max(len(dst), keptBuffer))))
-		dst = slices.Grow(dst, size)
-		if _, err := io.ReadFull(r, dst[len(dst):len(dst)+size]); err != nil {
-			return dst, 0, err
-		}
-		dst, left = dst[:len(dst)+size], left-uint64(size)
-	}
-	return dst, header[headerLen-1], nil
-}
-
-// Copies implements [command.Cluster].
-func (n *Node) Copies(mark uint64) func() int {
-	self := raftID(n.View().Self.ID)
-	var index uint64 // Of an entry that is no earlier than mark.
-	return func() (followers int) {
-		committed := n.Committed() >= mark
-		status := n.group.Status()
-		if index == 0 && committed {
-			index = status.Committed
-		}
-		voters := 0
-		for _, m := range status.Members {
-			if !m.Learner {
-				voters++
-			}
-			if m.ID != self && index > 0 && m.Match >= index {
-				followers++
-			}
-		}
-		return max(followers, voters/2)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/consensus"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/topology"
@@ -31,7 +32,6 @@ var (
 )
 
 func (n *Node) assembleMembership() {
-	n.reshaping = make(chan struct{}, 1)
 	n.answerDescribe()
 	n.answerHandover()
 	n.WhileLeading(n.keepRowTrue)
@@ -39,12 +39,10 @@ func (n *Node) assembleMembership() {
 
 // reshape runs a change of members on the leader, when no other is running.
 func (n *Node) reshape(ctx context.Context, change func(*topology.View) error) error {
-	select {
-	case n.reshaping <- struct{}{}:
-		defer func() { <-n.reshaping }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := n.reshaping.Take(ctx); err != nil {
+		return err
 	}
+	defer n.reshaping.Unlock()
 	switch v := n.View(); {
 	case v.Home == nil:
 		return errNoShard
@@ -102,7 +100,7 @@ func (n *Node) admit(ctx context.Context, m consensus.Member) error {
 	n.running.Go(func() {
 		_, err := n.awaitAnswer(joining, m)
 		for ; err == nil; _, err = n.awaitAnswer(joining, m) {
-			pause(joining, newsInterval, nil)
+			await.Sleep(joining, newsInterval)
 		}
 		giveUp(err)
 	})
@@ -128,7 +126,7 @@ func (n *Node) awaitAnswer(ctx context.Context, m consensus.Member) (topology.Me
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, joinPatience, errVanished)
 	defer cancel()
-	for ; ctx.Err() == nil; pause(ctx, newsInterval, nil) {
+	for ; ctx.Err() == nil; await.Sleep(ctx, newsInterval) {
 		if node, err := n.describe(ctx, m.Address); err == nil && raftID(node.Self.ID) == m.ID {
 			return node.Self, nil
 		}
@@ -174,7 +172,7 @@ func unfinished(home *topology.Shard, group []consensus.MemberStatus) (joining [
 
 // keepRowTrue is the leader's duty to finish changes that were interrupted.
 func (n *Node) keepRowTrue(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, newsInterval, nil) {
+	for ; ctx.Err() == nil; await.Sleep(ctx, newsInterval) {
 		err := n.reshape(ctx, func(v *topology.View) error {
 			switch joining, left := unfinished(v.Home, n.group.Status().Members); {
 			case len(left) > 0:

@@ -45,6 +45,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/topology"
@@ -91,7 +92,7 @@ func (n *Node) MoveSlots(ctx context.Context, r slot.Range, to string) error {
 	if err := n.BeginMove(ctx, r, to); err != nil {
 		return err
 	}
-	for changed := n.views.changed.next(); ; changed = n.views.changed.next() {
+	for changed := n.views.changed.Next(); ; changed = n.views.changed.Next() {
 		v := n.View()
 		if !v.Leading {
 			return ErrNotLeader
@@ -184,16 +185,12 @@ func (n *Node) MoveProgress() (p topology.MoveProgress) {
 
 // keepMoving is the leader's duty to carry out each departure.
 func (n *Node) keepMoving(ctx context.Context) {
-	for ctx.Err() == nil {
-		changed := n.views.changed.next()
-		if home := n.View().Home; home != nil && home.Leaving != nil {
-			n.takeStep(ctx)
-			continue
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
+	leaving := func() bool {
+		home := n.View().Home
+		return home != nil && home.Leaving != nil
+	}
+	for ctx.Err() == nil && n.views.changed.Until(ctx, leaving) == nil {
+		n.takeStep(ctx)
 	}
 }
 
@@ -220,7 +217,7 @@ func (n *Node) takeStep(ctx context.Context) {
 			return
 		}
 		n.log.Debug("a move of slots will be tried again", "cause", err)
-		pause(ctx, delay, nil)
+		await.Sleep(ctx, delay)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/consensus"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -47,12 +48,12 @@ type Node struct {
 	errands dispatcher
 	bus     bus
 	// updating admits one Update at a time.
-	updating chan struct{}
+	updating await.Turn
 	// reshaping admits one change of members at a time.
-	reshaping chan struct{}
+	reshaping await.Turn
 	// reign is the latest in which this member led, or nil.
 	reign    atomic.Pointer[reign]
-	progress signal
+	progress await.Broadcast
 	moves    moves
 	duties   []func(context.Context)
 	// opened is set once the group is there, and restoring while data is replaced.
@@ -68,7 +69,7 @@ type Node struct {
 
 // New returns a node, which is loading until [Node.Load] has returned.
 func New(options Options) *Node {
-	n := &Node{mesh: options.Mesh, log: options.Log, updating: make(chan struct{}, 1)}
+	n := &Node{mesh: options.Mesh, log: options.Log, updating: await.NewTurn(), reshaping: await.NewTurn()}
 	n.closing, n.cancel = context.WithCancel(context.Background())
 	options.Keeper = keeper{n}
 	n.Store = persist.New(options.Options)
@@ -125,7 +126,7 @@ func (n *Node) Load(ctx context.Context, slow func()) error {
 	}
 	n.engine.Keyspace().ResetStats()
 	n.opened.Store(true)
-	n.progress.raise()
+	n.progress.Raise()
 	n.mesh.Start()
 	for _, task := range n.tasks {
 		n.running.Go(func() { task(n.closing) })

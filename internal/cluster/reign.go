@@ -73,7 +73,7 @@ func (m machine) Lead(rounds *consensus.Reign) {
 			}
 		})
 	}
-	m.progress.raise()
+	m.progress.Raise()
 }
 
 // WhileLeading has duty run in each reign, with a context that ends when that does.
@@ -100,7 +100,7 @@ func (m machine) Advanced() {
 		m.conclude()
 	}
 	m.OnCommit()
-	m.progress.raise()
+	m.progress.Raise()
 }
 
 // conclude lets marks go past those of the latest reign, which must have ended.
@@ -172,7 +172,7 @@ func (n *Node) await(ctx context.Context, r *reign, mark uint64) error {
 
 // until returns once done holds. That must change only with the node's progress.
 func (n *Node) until(ctx context.Context, done func() bool) error {
-	for next := n.progress.next(); !done(); next = n.progress.next() {
+	for next := n.progress.Next(); !done(); next = n.progress.Next() {
 		select {
 		case <-next:
 		case <-ctx.Done():
@@ -182,25 +182,4 @@ func (n *Node) until(ctx context.Context, done func() bool) error {
 		}
 	}
 	return nil
-}
-
-// A signal wakes any number of goroutines, and costs next to nothing without any.
-type signal struct{ awaited atomic.Pointer[chan struct{}] }
-
-// next returns a channel that the next raise closes.
-func (s *signal) next() <-chan struct{} {
-	for {
-		if ch := s.awaited.Load(); ch != nil {
-			return *ch
-		}
-		if ch := make(chan struct{}); s.awaited.CompareAndSwap(nil, &ch) {
-			return ch
-		}
-	}
-}
-
-func (s *signal) raise() {
-	if ch := s.awaited.Swap(nil); ch != nil {
-		close(*ch)
-	}
 }

@@ -65,3 +65,26 @@ func (n *Node) PrepareStop() error {
 	}
 	return nil
 }
+
+// Copies implements [command.Cluster].
+func (n *Node) Copies(mark uint64) func() int {
+	self := raftID(n.View().Self.ID)
+	var index uint64 // Of an entry that is no earlier than mark.
+	return func() (followers int) {
+		committed := n.Committed() >= mark
+		status := n.group.Status()
+		if index == 0 && committed {
+			index = status.Committed
+		}
+		voters := 0
+		for _, m := range status.Members {
+			if !m.Learner {
+				voters++
+			}
+			if m.ID != self && index > 0 && m.Match >= index {
+				followers++
+			}
+		}
+		return max(followers, voters/2)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/topology"
 )
@@ -31,7 +32,7 @@ type survey struct {
 type listener struct {
 	stop func()
 	// knock says that the member is back, and cuts short a wait to redial.
-	knock chan struct{}
+	knock await.Signal
 }
 
 func (n *Node) assembleSurvey() {
@@ -49,7 +50,7 @@ func (s *survey) run(ctx context.Context) {
 	ticker := time.NewTicker(newsInterval)
 	defer ticker.Stop()
 	for ticked := false; ; {
-		changed := s.views.changed.next()
+		changed := s.views.changed.Next()
 		s.learn(s.Settled().Shards)
 		s.assignListeners(ctx)
 		s.publish(ticked)
@@ -71,7 +72,7 @@ func (s *survey) learn(rows []topology.Shard) {
 	for _, row := range rows {
 		if old, ok := s.rows[row.ID]; (!ok || row.Version > old.Version) && row.Valid() {
 			s.rows[row.ID] = row
-			s.views.changed.raise()
+			s.views.changed.Raise()
 		}
 	}
 }
@@ -125,7 +126,7 @@ func (s *survey) assignListeners(ctx context.Context) {
 	for id, m := range wanted {
 		if _, ok := s.listeners[id]; !ok {
 			ctx, stop := context.WithCancel(ctx)
-			l := listener{stop, make(chan struct{}, 1)}
+			l := listener{stop, await.NewSignal()}
 			s.listeners[id] = l
 			s.running.Go(func() { s.listenTo(ctx, m, l.knock) })
 		}
@@ -144,7 +145,7 @@ func (s *survey) sight(ctx context.Context, id string, change func(*topology.Sig
 	change(&seen)
 	s.sightings[id] = seen
 	if !sameRole(old, seen) {
-		s.views.changed.raise()
+		s.views.changed.Raise()
 	}
 }
 
@@ -169,14 +170,14 @@ func (s *survey) publish(thorough bool) {
 // commitRows has the leader put the rows of other shards in its own shard's log.
 func (s *survey) commitRows(ctx context.Context) {
 	for ctx.Err() == nil {
-		changed := s.views.changed.next()
+		changed := s.views.changed.Next()
 		if len(s.foreignNews(s.View())) > 0 {
 			err := s.Update(ctx, func(_ *keyspace.Tx, m *topology.Map) error {
 				m.Merge(s.foreignNews(s.View()))
 				return nil
 			})
 			if err != nil {
-				pause(ctx, newsInterval, nil)
+				await.Sleep(ctx, newsInterval)
 				continue
 			}
 		}
@@ -192,15 +193,4 @@ func (s *survey) foreignNews(v *topology.View) []topology.Shard {
 		return nil
 	}
 	return slices.DeleteFunc(s.newerThan(versionsOf(v.Shards)), func(row topology.Shard) bool { return row.ID == v.Home.ID })
-}
-
-// pause returns after d, or sooner if wake or ctx says so.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/topology"
 )
 
@@ -52,7 +53,7 @@ func (s *survey) speak(ctx context.Context, conn net.Conn) {
 	known := versionsOf(hello.Rows)
 	var said topology.Sighting
 	for due := time.Now(); ctx.Err() == nil; {
-		changed := s.views.changed.next()
+		changed := s.views.changed.Next()
 		n := news{Sighting: s.sighting(s.View().Leading), Rows: s.newerThan(known)}
 		if len(n.Rows) > 0 || !sameRole(n.Sighting, said) || !time.Now().Before(due) {
 			if say(n) != nil {
@@ -61,7 +62,7 @@ func (s *survey) speak(ctx context.Context, conn net.Conn) {
 			known.add(n.Rows)
 			said, due = n.Sighting, time.Now().Add(newsInterval)
 		}
-		pause(ctx, time.Until(due), changed)
+		await.Doze(ctx, time.Until(due), changed)
 	}
 }
 
@@ -82,10 +83,7 @@ func (s *survey) welcome(hello greeting) error {
 	s.learn(hello.Rows)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case s.listeners[hello.From].knock <- struct{}{}:
-	default:
-	}
+	s.listeners[hello.From].knock.Send()
 	return nil
 }
 
@@ -111,7 +109,7 @@ func (s *survey) listenTo(ctx context.Context, m topology.Member, knock <-chan s
 			log.Warn("cannot reach a member", "cause", err)
 			missed = true
 		}
-		pause(ctx, delay, knock)
+		await.Doze(ctx, delay, knock)
 		delay = min(2*delay, newsInterval)
 	}
 }

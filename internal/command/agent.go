@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/riffledb/riffle/internal/acl"
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/slot"
 	"github.com/riffledb/riffle/internal/topology"
@@ -57,12 +58,12 @@ func writeBulks(w *resp.Writer, args resp.Args) {
 type Agent struct {
 	worker    *Worker
 	superuser *acl.Account
-	mail      chan struct{}
+	mail      await.Signal
 }
 
 // NewAgent returns an agent of a member of a cluster.
 func (e *Engine) NewAgent() *Agent {
-	return &Agent{e.NewWorker(func() {}), acl.NewSuperuser(), make(chan struct{}, 1)}
+	return &Agent{e.NewWorker(func() {}), acl.NewSuperuser(), await.NewSignal()}
 }
 
 // Close frees the agent's memory.
@@ -86,13 +87,9 @@ func (a *Agent) Run(ctx context.Context, errand, dst []byte) ([]byte, error) {
 		if n > 0 || !early || s.closing {
 			break
 		}
-		if s.Blocked() && !s.HasMail() {
-			select {
-			case <-a.mail:
-			case <-ctx.Done():
-				s.InputEnded()
-				return dst, context.Cause(ctx)
-			}
+		if s.Blocked() && !s.HasMail() && !a.mail.Wait(ctx) {
+			s.InputEnded()
+			return dst, context.Cause(ctx)
 		}
 	}
 	if s.last != nil && s.last.searches() {
@@ -122,15 +119,8 @@ func (a *Agent) open(errand []byte, w *resp.Writer) (s *Session, request []byte,
 	}
 	s.shown = s.profile
 	s.account.Store(account)
-	s.mail.wake = a.wake
+	s.mail.wake = a.mail.Send
 	return s, errand[size:], nil
-}
-
-func (a *Agent) wake() {
-	select {
-	case a.mail <- struct{}{}:
-	default:
-	}
 }
 
 // visitor returns an account for a user of another member, whom this one need not know.

@@ -7,16 +7,18 @@ import (
 	"io"
 
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/riffledb/riffle/internal/await"
 )
 
 // An applier makes the calls of the machine. It follows the log at its own pace,
 // from the files if it falls behind what memory holds.
 type applier struct {
 	g    *Group
-	wake signal
+	wake await.Signal
 
 	// turn is held for each call of the machine, and by a snapshot until its cut.
-	turn         turn
+	turn         await.Turn
 	stopSnapshot func()   // Ends the last snapshot, and waits for it. Guarded by turn.
 	pieces       [][]byte // Of a round whose end has not come. Guarded by turn.
 
@@ -37,7 +39,7 @@ func (a *applier) run() {
 		}
 		if r := a.lead(); r != nil {
 			a.awaitEnd(r)
-		} else if !a.wake.wait(g.ctx) {
+		} else if !a.wake.Wait(g.ctx) {
 			return
 		}
 	}
@@ -45,8 +47,8 @@ func (a *applier) run() {
 
 // call runs f in the turn, which a snapshot gives up soon even when the member stops.
 func (a *applier) call(f func()) {
-	a.turn <- struct{}{}
-	defer a.turn.release()
+	a.turn.Lock()
+	defer a.turn.Unlock()
 	f()
 }
 
@@ -197,7 +199,7 @@ func (a *applier) lead() (r *Reign) {
 // awaitEnd returns when r is over and the machine follows.
 func (a *applier) awaitEnd(r *Reign) {
 	g := a.g
-	for yielding := false; !r.Ended() && !yielding && a.wake.wait(g.ctx); {
+	for yielding := false; !r.Ended() && !yielding && a.wake.Wait(g.ctx); {
 		g.peek(func() { yielding = g.yielding })
 	}
 	a.call(g.options.Machine.Follow)

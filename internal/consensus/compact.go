@@ -33,13 +33,11 @@ func (g *Group) compactIfDue() {
 	if g.disk.journal.Stats().Size < limit || g.log.settled == g.log.snapshot.Index || time.Now().Before(g.compactAt) {
 		return
 	}
-	select {
-	case g.compacting <- struct{}{}:
-	default:
+	if !g.compacting.TryLock() {
 		return
 	}
 	g.spawn(func() {
-		defer g.compacting.release()
+		defer g.compacting.Unlock()
 		if err := g.compact(g.ctx); err != nil && g.ctx.Err() == nil {
 			g.options.Log.Warn("could not compact the Raft log", "error", err)
 			g.peek(func() { g.compactAt = time.Now().Add(compactRetry) })
@@ -126,10 +124,10 @@ func (a *applier) takeTurnFrom(ctx context.Context, floor uint64) error {
 		if err := a.g.await(ctx, reached); err != nil {
 			return err
 		}
-		if err := a.turn.take(ctx); err != nil || reached() {
+		if err := a.turn.Take(ctx); err != nil || reached() {
 			return err
 		}
-		a.turn.release()
+		a.turn.Unlock()
 	}
 }
 
@@ -141,7 +139,7 @@ func (a *applier) snapshot(ctx context.Context, w io.Writer, cut func()) error {
 	defer close(done)
 	a.stopSnapshot = func() { cancel(errDeposed); <-done }
 
-	release := sync.OnceFunc(a.turn.release)
+	release := sync.OnceFunc(a.turn.Unlock)
 	defer release()
 	wasCut := false
 	err := a.g.options.Machine.Snapshot(ctx, w, func() {

@@ -10,6 +10,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/journal"
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -130,7 +131,7 @@ func (d *disk) sync(ctx context.Context) error {
 func untilThereIsRoom(ctx context.Context, write func() error) error {
 	for {
 		err := write()
-		if !vfs.IsFull(err) || errors.Is(err, journal.ErrSyncFailed) || !sleep(ctx, retryPeriod) {
+		if !vfs.IsFull(err) || errors.Is(err, journal.ErrSyncFailed) || !await.Sleep(ctx, retryPeriod) {
 			return err
 		}
 	}

@@ -145,7 +145,7 @@ func (g *Group) tick() {
 		g.reign.Flush()
 	}
 	if g.leader == g.options.ID && vfs.IsFull(g.disk.journal.Err()) {
-		g.full.send()
+		g.full.Send()
 	}
 	g.tickLinks()
 	g.compactIfDue()

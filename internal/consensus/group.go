@@ -13,6 +13,7 @@ import (
 
 	"go.etcd.io/raft/v3"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
@@ -94,11 +95,11 @@ type Group struct {
 	disk      *disk
 	jobs      *queue[job]
 	unwritten atomic.Int64 // Bytes of entries among the jobs.
-	full      signal       // Sent when a leader finds no room on its disk.
+	full      await.Signal // Sent when a leader finds no room on its disk.
 	applier   applier
 
 	// Each of these admits one operation of its kind at a time.
-	changing, compacting, receiving turn
+	changing, compacting, receiving await.Turn
 
 	mu         sync.Mutex
 	raft       *raft.RawNode
@@ -142,10 +143,10 @@ func Open(ctx context.Context, options Options) (*Group, error) {
 		options:    options,
 		disk:       disk,
 		jobs:       newQueue[job](),
-		full:       newSignal(),
-		changing:   newTurn(),
-		compacting: newTurn(),
-		receiving:  newTurn(),
+		full:       await.NewSignal(),
+		changing:   await.NewTurn(),
+		compacting: await.NewTurn(),
+		receiving:  await.NewTurn(),
 		identity:   disk.state.identity,
 		log:        log,
 		last:       log.last(),
@@ -153,7 +154,7 @@ func Open(ctx context.Context, options Options) (*Group, error) {
 		callers:    map[uint64]*caller{},
 		streams:    map[uint64]bool{},
 	}
-	g.applier = applier{g: g, turn: newTurn(), wake: newSignal(), stale: true}
+	g.applier = applier{g: g, turn: await.NewTurn(), wake: await.NewSignal(), stale: true}
 	g.ctx, g.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err := g.start(ctx); err != nil {
 		g.stop(err)
@@ -237,16 +238,16 @@ func (g *Group) enter(ctx context.Context) (_ context.Context, leave func(), err
 }
 
 // exclusively runs an operation in its turn, as enter describes.
-func (g *Group) exclusively(ctx context.Context, t turn, run func(context.Context) error) error {
+func (g *Group) exclusively(ctx context.Context, t await.Turn, run func(context.Context) error) error {
 	ctx, leave, err := g.enter(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	if err := t.take(ctx); err != nil {
+	if err := t.Take(ctx); err != nil {
 		return err
 	}
-	defer t.release()
+	defer t.Unlock()
 	return run(ctx)
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/riffledb/riffle/internal/await"
 )
 
 const (
@@ -50,7 +52,7 @@ func (g *Group) send(m *pb.Message) {
 	case raft.IsResponseMsg(kind):
 		if c := g.callers[m.GetTo()]; c != nil {
 			c.outbox.add(m, maxQueued)
-			c.outbox.ready.send()
+			c.outbox.ready.Send()
 		}
 	case kind == pb.MsgSnap:
 		g.startStream(m)
@@ -61,7 +63,7 @@ func (g *Group) send(m *pb.Message) {
 		l.unanswered = max(l.unanswered, 1)
 		// News of a commit can ride with what is sure to follow, which halves the system calls under load.
 		if kind != pb.MsgApp || len(m.Entries) > 0 || g.reign == nil || len(g.reign.flights) == 0 && !g.reign.due() {
-			l.outbox.ready.send()
+			l.outbox.ready.Send()
 		}
 	}
 }
@@ -118,7 +120,7 @@ func (g *Group) tickLinks() {
 		}
 		if g.loneliness%maxSilence == maxSilence-1 {
 			l.unanswered = max(l.unanswered, 1)
-			l.outbox.ready.send()
+			l.outbox.ready.Send()
 		}
 	}
 }
@@ -126,14 +128,14 @@ func (g *Group) tickLinks() {
 // runLink dials whenever there is something to send.
 func (g *Group) runLink(ctx context.Context, l *link) {
 	var complaint string
-	for l.outbox.ready.wait(ctx) {
+	for l.outbox.ready.Wait(ctx) {
 		attempt, hangUp := context.WithCancel(ctx)
 		g.peek(func() { l.hangUp = hangUp })
 		conn, _, err := g.call(attempt, l.to, toTalk)
 		if err == nil {
 			complaint = ""
 			g.peek(func() { l.unanswered = min(l.unanswered, 1) })
-			l.outbox.ready.send()
+			l.outbox.ready.Send()
 			g.converse(attempt, conn, l.to.ID, l.outbox, func(m *pb.Message) bool { return raft.IsResponseMsg(m.GetType()) })
 		} else {
 			l.outbox.take(nil)
@@ -144,7 +146,7 @@ func (g *Group) runLink(ctx context.Context, l *link) {
 			complaint = err.Error()
 			g.options.Log.Warn("a member cannot take part", "error", err)
 		}
-		sleep(ctx, g.tickPeriod())
+		await.Sleep(ctx, g.tickPeriod())
 	}
 }
 
@@ -221,7 +223,7 @@ func readMessages(r *bufio.Reader, last []*pb.Message, from, to uint64) ([]*pb.M
 func sendAll(ctx context.Context, conn net.Conn, outbox *queue[*pb.Message]) {
 	var messages []*pb.Message
 	var buffer []byte
-	for outbox.ready.wait(ctx) {
+	for outbox.ready.Wait(ctx) {
 		messages = outbox.take(messages)
 		for i, m := range messages {
 			if buffer = appendMessage(buffer, m); len(buffer) < pieceSize && i < len(messages)-1 {

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/riffledb/riffle/internal/await"
 )
 
 const (
@@ -38,7 +40,7 @@ type Reign struct {
 
 	g    *Group
 	term uint64
-	wake signal
+	wake await.Signal
 
 	// Guarded by the group's mu.
 	flights   []flight
@@ -132,7 +134,7 @@ func (r *Reign) Flush() {
 	r.flushed = r.needed
 	r.mu.Unlock()
 	if wake {
-		r.wake.send()
+		r.wake.Send()
 	}
 }
 
@@ -154,7 +156,7 @@ func (r *Reign) Reserve(size int) error {
 	}
 	err := r.g.disk.journal.Reserve(size + int(waiting))
 	if err != nil {
-		r.g.full.send()
+		r.g.full.Send()
 	}
 	return err
 }
@@ -179,7 +181,7 @@ func (r *Reign) cut(place *uint64) uint64 {
 	defer r.mu.Unlock()
 	r.open.place = place
 	r.seal()
-	r.wake.send()
+	r.wake.Send()
 	return r.open.number - 1
 }
 

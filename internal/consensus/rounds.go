@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3"
+
+	"github.com/riffledb/riffle/internal/await"
 )
 
 // The first byte of a normal entry.
@@ -26,7 +28,7 @@ func (g *Group) beginReign(index uint64) *Reign {
 		alone: g.log.roster().soleVoter(g.options.ID),
 		g:     g,
 		term:  g.term(),
-		wake:  newSignal(),
+		wake:  await.NewSignal(),
 		index: index,
 	}
 	g.reign, g.lastChange = r, 0
@@ -42,14 +44,14 @@ func (g *Group) endReign() {
 	}
 	r.setAlone(false)
 	r.ended.Store(true)
-	r.wake.send()
+	r.wake.Send()
 	g.reign, g.news.advanced = nil, true
-	g.applier.wake.send()
+	g.applier.wake.Send()
 }
 
 // runRounds proposes a reign's rounds as they come due.
 func (g *Group) runRounds(r *Reign) {
-	for r.wake.wait(g.ctx) && !r.Ended() {
+	for r.wake.Wait(g.ctx) && !r.Ended() {
 		for next, ok := r.next(nil); ok; next, ok = r.next(next.data) {
 			if next.size == 0 && next.place == nil {
 				g.do(func() { g.proposeRead(r, next) })
@@ -133,6 +135,6 @@ func (g *Group) passRounds(committed uint64) {
 	r.flights = slices.Delete(r.flights, 0, passed)
 	g.news.advanced = true
 	if r.due() {
-		r.wake.send()
+		r.wake.Send()
 	}
 }

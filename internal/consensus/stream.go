@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
@@ -38,7 +39,7 @@ func (g *Group) startStream(m *pb.Message) {
 		if err := g.runStream(g.ctx, to, m.GetTerm()); err != nil && g.ctx.Err() == nil {
 			status = raft.SnapshotFailure
 			g.options.Log.Warn("could not catch a member up", "member", to.Address, "error", err)
-			sleep(g.ctx, g.options.ElectionTimeout)
+			await.Sleep(g.ctx, g.options.ElectionTimeout)
 		}
 		g.do(func() {
 			delete(g.streams, id)
@@ -139,7 +140,7 @@ func (g *Group) withReceipt(ctx context.Context, conn net.Conn, work func() erro
 		defer done()
 		result <- work()
 	}()
-	for sleep(working, g.options.ElectionTimeout) {
+	for await.Sleep(working, g.options.ElectionTimeout) {
 		_, _ = conn.Write([]byte{stillWorking}) // The last write will tell.
 	}
 	if err := <-result; err != nil {
@@ -184,10 +185,10 @@ func (g *Group) receiveFrom(hello *greeting, m *pb.Message) (err error) {
 
 // receiveSnapshot stores the file that follows m, and offers it to Raft.
 func (g *Group) receiveSnapshot(ctx context.Context, r io.Reader, hello *greeting, m *pb.Message) error {
-	if err := g.receiving.take(ctx); err != nil {
+	if err := g.receiving.Take(ctx); err != nil {
 		return err
 	}
-	defer g.receiving.release()
+	defer g.receiving.Unlock()
 	fs := g.disk.fs
 	err := vfs.WriteAtomic(fs, incomingName, func(w io.Writer) error {
 		_, err := io.CopyN(w, r, int64(m.GetIndex()))

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3"
+
+	"github.com/riffledb/riffle/internal/await"
 )
 
 // abdicationPause is how many election timeouts pass between two attempts to hand
@@ -45,7 +47,7 @@ func (g *Group) yieldTo(ctx context.Context, term, id uint64) error {
 
 func (g *Group) setYielding(yielding bool) {
 	g.peek(func() { g.yielding = yielding })
-	g.applier.wake.send()
+	g.applier.wake.Send()
 }
 
 // handOver has Raft transfer leadership. It cannot be cancelled, since Raft drops
@@ -94,12 +96,12 @@ func (g *Group) heir() uint64 {
 
 // abdicateWhenFull keeps one full disk from stopping the writes of the whole group.
 func (g *Group) abdicateWhenFull() {
-	for g.full.wait(g.ctx) {
+	for g.full.Wait(g.ctx) {
 		g.options.Log.Warn("the disk is full, so another member is to lead if one can")
 		if err := g.Abdicate(g.ctx); err != nil && g.ctx.Err() == nil {
 			g.options.Log.Warn("cannot hand over", "cause", err)
 		}
-		sleep(g.ctx, abdicationPause*g.options.ElectionTimeout)
+		await.Sleep(g.ctx, abdicationPause*g.options.ElectionTimeout)
 		select {
 		case <-g.full: // There may be room by now.
 		default:

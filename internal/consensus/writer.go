@@ -22,7 +22,7 @@ const maxJobs = 4096
 // submit queues a job. What causes one is bounded by maxJobs and maxBacklog.
 func (g *Group) submit(j job) {
 	g.jobs.add(j, math.MaxInt)
-	g.jobs.ready.send()
+	g.jobs.ready.Send()
 }
 
 // onWriter runs task on the writer, and waits for it unless the member stops.
@@ -52,7 +52,7 @@ func sizeOfWrite(m *pb.Message) (size int64) {
 // runWriter does the jobs in order, with one sync for all that have gathered.
 func (g *Group) runWriter() {
 	var jobs []job
-	for g.jobs.ready.wait(g.ctx) {
+	for g.jobs.ready.Wait(g.ctx) {
 		jobs = g.jobs.take(jobs)
 		if err := g.work(jobs); err != nil {
 			g.fail(fmt.Errorf("writing the Raft log: %w", err))
@@ -134,7 +134,7 @@ func (g *Group) respond(m *pb.Message) error {
 			return err
 		}
 		if g.reign == nil {
-			g.applier.wake.send()
+			g.applier.wake.Send()
 		}
 	}
 	// Raft already has the members of a later snapshot that is yet to be installed.
@@ -200,6 +200,6 @@ func (g *Group) install(m *pb.Message) error {
 		g.log.reset(s)
 		g.rosterChanged()
 	})
-	g.applier.wake.send()
+	g.applier.wake.Send()
 	return nil
 }
