@@ -32,6 +32,8 @@ type sketchEditor struct {
 	*object.Object
 	patch   hll.Patch
 	changed bool
+	// outgrown means that it became dense, which may have depended on a setting.
+	outgrown bool
 }
 
 // open opens key, and creates it if it is missing.
@@ -65,6 +67,7 @@ func (e *sketchEditor) offer(o hll.Offer) error {
 		if err := e.makeDense(); err != nil {
 			return err
 		}
+		e.outgrown = true
 		return e.offer(o)
 	}
 	if !e.changed {
@@ -92,9 +95,14 @@ func (e *sketchEditor) storeDense(u *hll.Union) {
 	e.changed = true
 }
 
-func (e *sketchEditor) invalidate() error {
+// finish ends a change of the sketch at key, whose cached estimate is now stale.
+func (e *sketchEditor) finish(tx *keyspace.Tx, key []byte) error {
 	e.patch.Invalidate(e.sketch())
-	return e.apply()
+	err := e.apply()
+	if e.outgrown {
+		tx.Outcome([]byte("SET"), key, e.sketch(), []byte("KEEPTTL"))
+	}
+	return err
 }
 
 func runPFAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
@@ -109,7 +117,7 @@ func runPFAdd(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	if w.Flag(e.changed); e.changed {
-		return e.invalidate()
+		return e.finish(tx, args[1])
 	}
 	return nil
 }
@@ -202,5 +210,5 @@ func runPFMerge(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		}
 	}
 	w.OK()
-	return e.invalidate()
+	return e.finish(tx, args[1])
 }

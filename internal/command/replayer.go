@@ -63,6 +63,10 @@ func (r *Replayer) Tx() *keyspace.Tx {
 		tx.RoamEventually()
 		tx.Refresh()
 		tx.Limits().StringSize, r.roaming = math.MaxInt32, true
+		// A cluster's log says when a sketch became dense. Older journals and primaries do not.
+		if r.session.engine.options.Cluster != nil {
+			tx.Limits().SparseSketchSize = math.MaxInt32
+		}
 	}
 	return tx
 }

@@ -69,13 +69,21 @@ func firstDifference(want, got map[string]string) string {
 
 // runAlone sends steps to Riffle only. Time passes, so that keys expire.
 func runAlone(t *testing.T, s *servertest.Server, steps []step) {
-	conns, inMulti := []*redistest.Conn{redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr)}, [2]bool{}
-	for _, step := range steps {
-		if step.args == nil {
+	sendSteps(t, s.Addr, steps, func(next step) {
+		if next.args == nil {
 			s.Advance(20 * time.Minute)
+		} else {
+			s.Advance(time.Millisecond)
+		}
+	})
+}
+
+func sendSteps(t *testing.T, addr string, steps []step, before func(step)) {
+	conns, inMulti := []*redistest.Conn{redistest.Dial(t, addr), redistest.Dial(t, addr)}, [2]bool{}
+	for _, step := range steps {
+		if before(step); step.args == nil {
 			continue
 		}
-		s.Advance(time.Millisecond)
 		queued := &inMulti[step.client]
 		if rule := ruleFor(step.args); rule.neverQueued && *queued || rule.onlyQueued && !*queued {
 			continue
@@ -96,6 +104,10 @@ func runAlone(t *testing.T, s *servertest.Server, steps []step) {
 func contents(t *testing.T, s *servertest.Server) map[string]string {
 	c := redistest.Dial(t, s.Addr)
 	defer c.Close()
+	return contentsOf(c, databases)
+}
+
+func contentsOf(c *redistest.Conn, databases int) map[string]string {
 	libraries := c.Do("FUNCTION", "LIST", "WITHCODE").Items
 	all := map[string]string{"the functions": fmt.Sprint(sortedGroups(libraries, 1))}
 	for db := range databases {
