@@ -117,6 +117,8 @@ func (s *Session) failOrBlock(r *request, w *resp.Writer, err error) {
 		if s.block(r, on, w); on.begun != nil {
 			on.begun(s.blocked.Load())
 		}
+	} else if errors.Is(err, keyspace.ErrSlotsLeft) {
+		s.putBack(r)
 	} else {
 		s.fail(w, err)
 	}

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -24,7 +25,10 @@ var migrateCommand = Command{
 
 const migrateKeyAt, migrateOptionsAt = 3, 6
 
-var errMigrateKeys = errors.New("ERR When using MIGRATE KEYS option, the key argument must be set to the empty string")
+var (
+	errMigrateKeys = errors.New("ERR When using MIGRATE KEYS option, the key argument must be set to the empty string")
+	errMigrateSlot = errors.New("ERR The slot began to change hands during MIGRATE, so keys that were copied are not deleted")
+)
 
 type migration struct {
 	copies, replaces bool
@@ -123,6 +127,7 @@ func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (
 		shards |= k.watch.Shards()
 		defer s.engine.keyspace.Unwatch(&k.watch)
 	}
+	version := s.homeVersion()
 	if s.tx.Settle(); unlock {
 		s.tx.Unlock()
 	}
@@ -137,11 +142,14 @@ func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (
 		if err := s.obeyCurbs(true); err != nil {
 			return nil, err
 		}
+		if slices.ContainsFunc(keys, func(k *migrant) bool { return !s.serves(k.key) }) {
+			return nil, errMigrateSlot
+		}
 		s.tx.Elapse()
 	}
 	var moved resp.Args
 	for _, k := range accepted {
-		if k.placed = k.payload != nil; unlock && s.tx.Disturbed(&k.watch) {
+		if k.placed = k.payload != nil; unlock && (s.tx.Disturbed(&k.watch) || s.homeVersion() != version) {
 			changed = append(changed, k)
 		} else if k.placed {
 			moved = append(moved, k.key)

@@ -229,13 +229,26 @@ func (s *Session) turnAway(r *request, w *resp.Writer, cause error) {
 
 // watchIsVoid reports whether watched keys may have changed on another shard.
 func (s *Session) watchIsVoid() bool {
-	return s.cluster != nil && s.watch.Len() > 0 && s.routing.watchedAt != rowVersion(s.cluster.View())
+	return s.watch.Len() > 0 && s.routing.watchedAt != s.homeVersion()
 }
 
 func (s *Session) noteWatch() {
-	if s.cluster != nil && s.watch.Len() == 0 {
-		s.routing.watchedAt = rowVersion(s.cluster.View())
+	if s.watch.Len() == 0 {
+		s.routing.watchedAt = s.homeVersion()
 	}
+}
+
+// homeVersion changes whenever the shard's slots do. On a single server it never does.
+func (s *Session) homeVersion() uint64 {
+	if s.cluster == nil {
+		return 0
+	}
+	return rowVersion(s.cluster.View())
+}
+
+// serves reports whether key, whose shard is held, is still this server's.
+func (s *Session) serves(key []byte) bool {
+	return s.cluster == nil || s.cluster.View().Serves(slot.Of(key))
 }
 
 func rowVersion(v *topology.View) uint64 {

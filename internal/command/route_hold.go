@@ -30,7 +30,7 @@ func (s *Session) holdFor(r *request, v *topology.View, cause error) bool {
 		s.routing.heldSince = time.Time{}
 		return false
 	}
-	r.end, s.spent = r.start, true
+	s.putBack(r)
 	room, b := &s.engine.room, &blockage{session: s}
 	room.mu.Lock()
 	defer room.mu.Unlock()
@@ -52,6 +52,9 @@ func (s *Session) holdFor(r *request, v *topology.View, cause error) bool {
 	s.blocked.Store(b)
 	return true
 }
+
+// putBack leaves r in the input, to be routed and run afresh.
+func (s *Session) putBack(r *request) { r.end, s.spent = r.start, true }
 
 // isPassing reports whether a refusal is likely to be over in a moment.
 func isPassing(v *topology.View, cause error) bool {

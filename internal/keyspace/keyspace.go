@@ -60,6 +60,8 @@ type Keyspace struct {
 	// copying counts the copies of slots that have it, or wait for it.
 	copying atomic.Int32
 	intake  *intake
+	// drops counts the times that keys have left with their slots. It changes under every shard.
+	drops int
 	// frozen is the Shards in which nothing is to be swept or evicted.
 	frozen   atomic.Uint64
 	listings listings

@@ -54,12 +54,14 @@ func (p *pacer) step(shards Shards, work func()) error {
 	return p.tx.step(shards, work)
 }
 
-// makeWay lets others have the shards for a moment.
+// makeWay lets others have the shards for a moment. It fails as Lock does, or with [ErrSlotsLeft].
 func (tx *Tx) makeWay() error {
-	held := tx.held
+	held, drops := tx.held, tx.ks.drops
 	tx.Unlock()
 	process.StandAside()
 	err := tx.lockCurrent(held)
-	tx.readClock()
+	if tx.readClock(); err == nil && tx.ks.drops != drops {
+		return ErrSlotsLeft
+	}
 	return err
 }

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/process"
@@ -90,6 +91,10 @@ func (ks *Keyspace) Freeze(shards Shards) { ks.frozen.Store(uint64(shards)) }
 
 func (ks *Keyspace) isFrozen(shard int) bool { return ks.frozen.Load()>>shard&1 != 0 }
 
+// ErrSlotsLeft means that slots were dropped while a read had let go of its key,
+// which may therefore only seem to be missing.
+var ErrSlotsLeft = errors.New("TRYAGAIN Slots have changed hands")
+
 // DropSlots takes the keys of r out of the database at once, and frees them in the
 // background. That is no event, but those who cache keys are told to drop them
 // all. It needs every shard.
@@ -99,6 +104,7 @@ func (tx *Tx) DropSlots(r slot.Range) {
 	if tx.ks.databases[0].moveSlots(tx, r, dropped, dropped) == 0 {
 		return
 	}
+	tx.ks.drops++
 	tx.raiseFlush()
 	tx.ks.listings.flushed(0)
 	if c := tx.ks.capture.Load(); c != nil {
