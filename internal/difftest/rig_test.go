@@ -37,8 +37,9 @@ type rig struct {
 	journal          []byte
 }
 
-func (*rig) Loading() bool     { return false }
-func (*rig) Reserve(int) error { return nil }
+func (*rig) Loading() bool            { return false }
+func (*rig) Reserve(int) error        { return nil }
+func (*rig) Cover(seen uint64) uint64 { return seen }
 
 func (r *rig) Append(effects []byte) uint64 {
 	r.journal = append(r.journal, effects...)
