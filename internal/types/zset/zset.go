@@ -157,18 +157,28 @@ func (z ZSet) DeleteSpan(s Span) {
 	case d.IsPacked():
 		d.DeleteRange(s.From, s.To)
 	default:
-		var room [64]entry.Entry
-		batch := room[:0]
-		z.Walk(s, false, func(e entry.Entry) bool {
-			if batch = append(batch, e); len(batch) == len(room) {
-				d.DeleteEach(batch)
-				batch = batch[:0]
-			}
-			return true
-		})
-		d.DeleteEach(batch)
+		z.deleteEntries(s)
 		z.tree().RemoveRange(d.Arena, s.From, s.To)
 	}
+}
+
+// deleteEntries removes the members in s from the dict, but not from the tree.
+func (z ZSet) deleteEntries(s Span) {
+	d := z.dict
+	if s.Len() == 1 {
+		d.Delete(d.Find(z.At(s.From).Name()))
+		return
+	}
+	var room [64]entry.Entry
+	batch := room[:0]
+	z.Walk(s, false, func(e entry.Entry) bool {
+		if batch = append(batch, e); len(batch) == len(room) {
+			d.DeleteEach(batch)
+			batch = batch[:0]
+		}
+		return true
+	})
+	d.DeleteEach(batch)
 }
 
 // Clear removes every member.
