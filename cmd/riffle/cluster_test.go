@@ -182,14 +182,15 @@ func TestASecondShardNeedsConsent(t *testing.T) {
 func TestAClusterWithMutualTLS(t *testing.T) {
 	t.Parallel()
 	certs := newCertificates(t)
-	start := func(name string) string {
+	start := func(name, authClients string) string {
 		port := freePorts(lowPorts, 2)
 		spawn(t, t.TempDir(), "--cluster-enabled", "yes", "--io-threads", "1", "--bind", "127.0.0.1", "--tls-cluster", "yes",
+			"--tls-auth-clients", authClients,
 			"--port", "0", "--tls-port", strconv.Itoa(port), "--cluster-port", strconv.Itoa(port+1), "--tls-ca-cert-file", certs.path("ca.crt"),
 			"--tls-cert-file", certs.path(name+".crt"), "--tls-key-file", certs.path(name+".key")).await("Ready to accept connections")
 		return loopback(port)
 	}
-	first, second, stranger := start("server"), start("renewed"), start("stranger")
+	first, second, stranger := start("server", "yes"), start("renewed", "no"), start("stranger", "yes")
 	signIn := []string{"--insecure", "--cert", certs.path("client.crt"), "--key", certs.path("client.key")}
 	expectText(t, runTool(t, 0, append([]string{"create", "--members", "1", first, second}, signIn...)...), "2 shards")
 	expectText(t, runTool(t, 1, append([]string{"add", "--replace", second, stranger}, signIn...)...), "tls-cluster: x509: certificate signed by unknown authority")

@@ -175,13 +175,14 @@ func (s *Server) assemble(options Options) (err error) {
 
 // reconfigure brings certificates and sockets into line with next, both or neither.
 func (s *Server) reconfigure(next *config.Config, changes []config.Setting) error {
-	previous := s.secure.config.Load()
-	if err := s.secure.reconfigure(next, changes); err != nil {
-		return err
+	clients, members := s.secure.config.Load(), s.secure.members.Load()
+	err := s.secure.reconfigure(next, changes)
+	if err == nil {
+		err = s.relisten(s.engine.Config(), next)
 	}
-	err := s.relisten(s.engine.Config(), next)
 	if err != nil {
-		s.secure.config.Store(previous)
+		s.secure.config.Store(clients)
+		s.secure.members.Store(members)
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func (s *Server) newNode(options Options, keeping persist.Options) (node *cluste
 	cfg := options.Config
 	links := peer.Options{Listener: options.PeerListener, Dial: options.DialPeer, Secret: cfg.ClusterSecret, Log: options.Log}
 	if cfg.ClusterTLS {
-		links.TLS = s.secure.config.Load
+		links.TLS = s.secure.members.Load
 	}
 	if links.Listener == nil {
 		if links.Listener, err = peer.Listen(cfg); err != nil {

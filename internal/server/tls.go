@@ -34,6 +34,7 @@ func (t *transport) Write(b []byte) (int, error) { return t.through.Write(b) }
 // securePort is what those clients share.
 type securePort struct {
 	config     atomic.Pointer[tls.Config]
+	members    atomic.Pointer[tls.Config] // For tls-cluster.
 	handshakes atomic.Int64 // In progress.
 }
 
@@ -43,7 +44,14 @@ func (p *securePort) configure(cfg *config.Config) error {
 			return err
 		}
 	}
-	if _, https := cfg.HTTPEndpoint(); cfg.TLS.Port == 0 && !https && !cfg.ClusterTLS {
+	if cfg.ClusterEnabled && cfg.ClusterTLS {
+		c, err := tlsconfig.Member(cfg.TLS)
+		if err != nil {
+			return err
+		}
+		p.members.Store(c)
+	}
+	if _, https := cfg.HTTPEndpoint(); cfg.TLS.Port == 0 && !https {
 		return nil
 	}
 	c, err := tlsconfig.Server(cfg.TLS)
