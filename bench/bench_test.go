@@ -43,7 +43,7 @@ func TestRedisGivesTheExpectedReplies(t *testing.T) {
 	for _, flags := range []string{
 		"-extras -rows ^[^MI]|string",
 		"-extras -rows ^[^CMI][^t] -resp3 -multi -misses 30 -keys uuid -value 100",
-		"-rows Unpipelined|Prefix|HSCAN|ZADD -hot -keys long-prefix -value 20000",
+		"-rows Unpipelined|Prefix|HSCAN|ZADD -tls -hot -keys long-prefix -value 20000",
 	} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()

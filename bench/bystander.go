@@ -82,7 +82,7 @@ type bystander struct {
 }
 
 func newBystander(port int) (*bystander, error) {
-	p, err := dialPool(port, 1)
+	p, err := dialPool(port, 1, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ type options struct {
 	keyShape    string
 	connections int
 	resp3       bool
+	tls         bool
 	multi       bool
 	hotKey      bool
 	missPercent int
@@ -70,6 +71,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.keyShape, "keys", "short", "key shape: short (16 bytes), uuid or long-prefix")
 	flags.IntVar(&o.connections, "connections", 50, "connections, in rows that do not name their own number")
 	flags.BoolVar(&o.resp3, "resp3", false, "speak RESP3")
+	flags.BoolVar(&o.tls, "tls", false, "send the load over TLS")
 	flags.BoolVar(&o.multi, "multi", false, "wrap each pipeline in MULTI and EXEC (scans stay plain)")
 	flags.BoolVar(&o.hotKey, "hot", false, "aim at one item, in rows that do not fill or drain the data set")
 	flags.IntVar(&o.missPercent, "misses", 0, "`percent` of lookups that ask for a missing item")
@@ -113,6 +115,7 @@ func (o *options) String() string {
 		}
 	}
 	mention(o.resp3, "RESP3")
+	mention(o.tls, "TLS")
 	mention(o.multi, "inside MULTI")
 	mention(o.hotKey, "one hot key")
 	mention(o.missPercent > 0, fmt.Sprintf("%d%% misses", o.missPercent))

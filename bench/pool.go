@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ import (
 // patience is how long a server may take to start, or stay silent.
 const patience = 30 * time.Second
 
+var errHungUp = errors.New("the server hung up")
+
 // A pool is a set of connections to one server, driven by one epoll loop.
 // Each has at most one request in flight.
 type pool struct {
@@ -24,6 +27,7 @@ type pool struct {
 
 type conn struct {
 	fd      int
+	tunnel  *tunnel  // Nil for plain text.
 	request *request // Nil when idle.
 	sentAt  time.Time
 	unsent  []byte
@@ -31,14 +35,15 @@ type conn struct {
 	tally
 }
 
-func dialPool(port, size int) (*pool, error) {
+// dialPool speaks TLS unless secure is nil.
+func dialPool(port, size int, secure *tls.Config) (*pool, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	p := &pool{epoll: epoll, events: make([]unix.EpollEvent, size)}
 	for range size {
-		if err := p.dial(port); err != nil {
+		if err := p.dial(port, secure); err != nil {
 			p.close()
 			return nil, fmt.Errorf("connecting: %w", err)
 		}
@@ -46,7 +51,7 @@ func dialPool(port, size int) (*pool, error) {
 	return p, nil
 }
 
-func (p *pool) dial(port int) error {
+func (p *pool) dial(port int, secure *tls.Config) error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -56,6 +61,9 @@ func (p *pool) dial(port int) error {
 	// A signal interrupts the wait, and the next call resumes it.
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		err = unix.Connect(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+	}
+	if err == nil && secure != nil {
+		p.conns[event.Fd].tunnel, err = openTunnel(fd, secure)
 	}
 	if err != nil {
 		return err
@@ -149,10 +157,15 @@ func (p *pool) do(n int, args ...string) (reply []byte, err error) {
 	return reply, err
 }
 
-func (c *conn) start() error {
+func (c *conn) start() (err error) {
 	c.unsent, c.in = c.request.data, c.in[:0]
 	c.tally = tally{pending: c.request.replies}
 	c.sentAt = time.Now()
+	if c.tunnel != nil {
+		if c.unsent, err = c.tunnel.seal(c.unsent); err != nil {
+			return err
+		}
+	}
 	return c.write()
 }
 
@@ -182,18 +195,29 @@ func (c *conn) read() error {
 	for {
 		c.in = slices.Grow(c.in, 1024)
 		room := c.in[len(c.in):cap(c.in)]
-		n, err := unix.Read(c.fd, room)
+		n, err := c.receive(room)
 		if err != nil {
 			return unlessWouldBlock(err)
 		}
 		if n == 0 {
-			return errors.New("the server hung up")
+			return errHungUp
 		}
 		c.in = c.in[:len(c.in)+n]
-		if n < len(room) {
+		if n < len(room) && c.tunnel == nil {
 			return nil
 		}
 	}
+}
+
+func (c *conn) receive(room []byte) (int, error) {
+	if c.tunnel == nil {
+		return unix.Read(c.fd, room)
+	}
+	n, err := c.tunnel.tls.Read(room)
+	if n > 0 {
+		return n, nil // An error comes again with the next read.
+	}
+	return 0, err
 }
 
 func unlessWouldBlock(err error) error {

@@ -84,6 +84,7 @@ var allRows = slices.Concat(
 	notifyRows,
 	persistenceRows,
 	evictionRows,
+	housekeepingRows,
 	pagingRows,
 	prefixRows,
 	clusterRows,

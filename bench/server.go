@@ -4,6 +4,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -21,6 +23,10 @@ type server struct {
 	resp3  bool
 	pool   *pool // The connections last used, if they are in good order.
 	loader tape
+
+	// tls is how pools reach tlsPort, or nil if they use the plain one.
+	tls     *tls.Config
+	tlsPort int
 
 	// launch starts the process, or starts it again, and waits until it serves.
 	launch func() error
@@ -46,6 +52,14 @@ func startServer(o *options, c cores, prog program, settings []string, loader ta
 	var output bytes.Buffer
 	s := &server{resp3: o.resp3, loader: loader, dir: dir, kill: func() {}}
 	s.port, _ = strconv.Atoi(port)
+	if o.tls {
+		secured, err := s.secure()
+		if err != nil {
+			s.stop()
+			return nil, err
+		}
+		args = append(args, secured...)
+	}
 	s.launch = func() error {
 		cmd := exec.Command(prog.path, append(args, settings...)...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
@@ -153,7 +167,7 @@ func (s *server) connect(n int) (_ *pool, err error) {
 		return s.pool, nil
 	}
 	s.hangUp()
-	if s.pool, err = dialPool(s.port, n); err != nil {
+	if s.pool, err = dialPool(cmp.Or(s.tlsPort, s.port), n, s.tls); err != nil {
 		return nil, err
 	}
 	greeting := []string{"PING"}
