@@ -45,6 +45,7 @@ type sorter struct {
 	bytes          []byte
 
 	file vfs.File
+	out  *bufio.Writer
 	// ends holds where each run ends in the file. A run is records, each as
 	// three varints (value, part and length) and its bytes.
 	ends []int64
@@ -122,13 +123,14 @@ func (s *sorter) spill() (err error) {
 		if err != nil {
 			return err
 		}
-		s.file = f
+		s.file, s.out = f, bufio.NewWriterSize(nil, 64<<10)
 	}
 	var end int64
 	if len(s.ends) > 0 {
 		end = s.ends[len(s.ends)-1]
 	}
-	w := bufio.NewWriterSize(io.NewOffsetWriter(s.file, end), 64<<10)
+	w := s.out
+	w.Reset(io.NewOffsetWriter(s.file, end))
 	var header []byte
 	s.drainMemory(func(at rank, b []byte) {
 		header = header[:0]

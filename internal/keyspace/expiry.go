@@ -35,7 +35,8 @@ func (ks *Keyspace) NewSweeper() *Sweeper { return &Sweeper{tx: ks.NewTx(func() 
 func (s *Sweeper) Sweep(budget time.Duration) {
 	defer s.tx.Trim()
 	s.tx.Refresh()
-	stop := time.Now().Add(budget)
+	rested := time.Now()
+	stop := rested.Add(budget)
 	s.dropIdleOrderIndexes(stop)
 	for range shardCount {
 		lock := &s.tx.ks.shards[s.shard]
@@ -49,9 +50,9 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 			if time.Now().After(stop) {
 				return
 			}
-			if s.inWave {
-				s.inWave = false
+			if s.inWave || time.Since(rested) > workBetweenRests {
 				process.StandAside()
+				s.inWave, rested = false, time.Now()
 			}
 		}
 		s.shard, s.db, s.from, s.hashesFrom = (s.shard+1)%shardCount, 0, 0, 0
