@@ -10,6 +10,9 @@
 // they must show their own ends. The change may be acknowledged once
 // [Journal.Committed] has reached the entry's [Mark].
 //
+// Writers on several cores use [Journal.AppendAs] instead, and say by a logical
+// clock which entries theirs must follow.
+//
 // # Compacting
 //
 // Call [Journal.Rotate]; then, with all writers held off, [Journal.Cut]. Save

@@ -24,8 +24,8 @@ type Options struct {
 
 // Journal is a log open for writing. It is safe for concurrent use.
 //
-// Lock order: filesMu, syncMu, writeMu, spaceMu, pending.mu. Flush needs only
-// the last three, none of which is held across a sync while writes are allowed.
+// Lock order: filesMu, syncMu, writeMu, spaceMu, pending.mu, the lanes. Flush
+// needs only the last four, none of which is held across a sync while writes are allowed.
 type Journal struct {
 	pending pending
 	_       cpu.CacheLinePad
@@ -101,7 +101,7 @@ func Create(fs vfs.FS, after uint64, options Options) (*Journal, error) {
 // open is Open without the background work.
 func open(recovery *Recovery, options Options) (*Journal, error) {
 	j := &Journal{
-		pending:    pending{open: newBuffer(), lastNumber: recovery.Last},
+		pending:    pending{lanes: newLanes(), open: newBuffer(), lastNumber: recovery.Last},
 		lastNumber: recovery.Last,
 		fs:         recovery.fs,
 		options:    options,

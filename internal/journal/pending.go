@@ -5,12 +5,10 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
-
-	"github.com/riffledb/riffle/internal/process"
 )
 
-// A Mark is a place in the order of appended entries. Marks rise with every
-// entry and are never 0. They belong to one [Journal] and are not stored.
+// A Mark is a place in the order of appended entries. Marks never fall, and
+// are never 0. They belong to one [Journal] and are not stored.
 type Mark uint64
 
 // A record is a run of entries, laid out as in the file.
@@ -23,21 +21,23 @@ type record struct {
 
 // pending holds the entries that no flush has taken yet.
 type pending struct {
+	lanes []lane
+	_     cpu.CacheLinePad
+
+	// published is mark plus most of the bytes in the lanes, and can be read
+	// without a lock. It includes each lane's first entry, and lacks less than
+	// publishStep of any lane.
+	published atomic.Uint64
+	_         cpu.CacheLinePad
+
 	mu sync.Mutex
-	// mark is that of the newest entry. It counts bytes, so that it also tells
-	// how much space is spoken for.
+	// mark is that of the newest entry outside the lanes. It counts bytes, so
+	// that it also tells how much space is spoken for.
 	mark       Mark
-	publishAt  Mark
 	open       []byte // Room for a record header, then entries.
 	ended      []record
 	endedMark  Mark
 	lastNumber uint64
-
-	_ cpu.CacheLinePad
-	// published is a recent mark that can be read without mu. Storing every one
-	// would add a third to the cost of Append. It is past endedMark whenever
-	// mark is, and less than publishStep behind mark.
-	published atomic.Uint64
 }
 
 const publishStep = 2 << 10
@@ -47,22 +47,18 @@ func newBuffer() []byte { return make([]byte, recordHeaderSize, 4<<10) }
 // Append copies an entry to the end of the log, in memory only.
 func (j *Journal) Append(entry []byte) Mark {
 	p := &j.pending
-	process.Seize(&p.mu)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gather(Mark(max(len(entry), 1)))
 	p.open = append(p.open, entry...)
-	mark := p.mark + Mark(max(len(entry), 1))
-	p.mark = mark
-	if mark >= p.publishAt {
-		p.published.Store(uint64(mark))
-		p.publishAt = mark + publishStep
-	}
-	p.mu.Unlock()
-	return mark
+	return p.mark
 }
 
 // Appended returns the mark of the newest entry, or 0 if there is none.
 func (j *Journal) Appended() Mark {
 	j.pending.mu.Lock()
 	defer j.pending.mu.Unlock()
+	j.pending.gather(0)
 	return j.pending.mark
 }
 
@@ -81,11 +77,11 @@ func (j *Journal) Cut() uint64 {
 // endRecord ends the open record unless it is empty. If it reports true, the
 // caller must replace p.open.
 func (p *pending) endRecord() bool {
-	if p.mark == p.endedMark {
+	if p.gather(0); p.mark == p.endedMark {
 		return false
 	}
 	p.lastNumber++
-	p.endedMark, p.publishAt = p.mark, 0
+	p.endedMark = p.mark
 	p.ended = append(p.ended, record{bytes: append(p.open, trailer), number: p.lastNumber, mark: p.mark})
 	return true
 }
@@ -96,7 +92,7 @@ func (p *pending) take(queue []record, spare *[]byte) []record {
 	if *spare == nil {
 		*spare = newBuffer()
 	}
-	process.Seize(&p.mu)
+	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.endRecord() {
 		p.open, *spare = (*spare)[:recordHeaderSize], nil

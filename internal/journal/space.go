@@ -46,7 +46,7 @@ func (j *Journal) reserveNearLimit(n int64) error {
 	return j.growBy(n + slack - j.room())
 }
 
-// room returns the allocated space that no appended entry needs, to within publishStep.
+// room returns the allocated space that no appended entry needs, to within publishStep a lane.
 func (j *Journal) room() int64 { return j.limit.Load() - int64(j.pending.published.Load()) }
 
 func stepFor(s *segment) int64 { return min(max(s.end.Load()/2, minStep), maxStep) }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/riffledb/riffle/internal/journal"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/process"
 )
@@ -14,6 +15,13 @@ type Log interface {
 	// Append copies effects, which must be replayed all or not at all. It returns
 	// a mark that is greater than every earlier one.
 	Append(effects []byte) (mark uint64)
+}
+
+// A ConcurrentLog orders only the effects that it is told to, and so need not
+// make cores take turns.
+type ConcurrentLog interface {
+	// AppendAs is like Append, but its mark may equal earlier ones.
+	AppendAs(w *journal.Writer, effects []byte) (mark uint64)
 }
 
 // An Effect is a command that changed something, and does so in the same way
@@ -39,6 +47,7 @@ type Effect struct {
 type effects struct {
 	encoded []byte
 	outcome []byte // The running command's substitute arguments, encoded.
+	writer  journal.Writer
 	relayed Relayed
 	// rendered is scratch space for the relay.
 	rendered Effect
@@ -64,6 +73,7 @@ func (tx *Tx) SetLog(log Log) {
 	tx.hold(AllShards)
 	if !tx.ks.abandoned() {
 		tx.ks.log = log
+		tx.ks.concurrentLog, _ = log.(ConcurrentLog)
 	}
 }
 
@@ -160,7 +170,7 @@ func (tx *Tx) logEffects() {
 	e := &tx.effects
 	var mark uint64
 	if len(e.encoded) > 0 && tx.ks.log != nil {
-		mark = tx.ks.log.Append(e.encoded)
+		mark = tx.appendEffects()
 	}
 	if e.relayed.Count > 0 {
 		tx.flushRelayed(mark)
@@ -177,6 +187,28 @@ func (tx *Tx) logEffects() {
 	if e.encoded, e.promised = e.encoded[:0], false; cap(e.encoded) > keptEffects {
 		e.encoded, e.outcome = nil, nil
 	}
+}
+
+// appendEffects logs the effects after those of all who held the same locks before.
+func (tx *Tx) appendEffects() (mark uint64) {
+	ks, w := tx.ks, &tx.effects.writer
+	if ks.concurrentLog == nil || tx.held == 0 {
+		return ks.log.Append(tx.effects.encoded)
+	}
+	for held := tx.held; held != 0; held = held.rest() {
+		w.Stamp = max(w.Stamp, ks.shards[held.first()].stamp)
+	}
+	if tx.roaming {
+		w.Stamp = max(w.Stamp, ks.turn.stamp)
+	}
+	mark = ks.concurrentLog.AppendAs(w, tx.effects.encoded)
+	for held := tx.held; held != 0; held = held.rest() {
+		ks.shards[held.first()].stamp = w.Stamp
+	}
+	if tx.roaming {
+		ks.turn.stamp = w.Stamp
+	}
+	return mark
 }
 
 // Unlogged returns the size of the effects that Unlock will hand to the log.

@@ -67,11 +67,12 @@ type Keyspace struct {
 	listings listings
 
 	// log, tap and tapped change only under the turn and every shard.
-	log      Log
-	tap      Tap
-	tapped   Shards
-	relay    atomic.Pointer[Relay]
-	standing atomic.Uint32
+	log           Log
+	concurrentLog ConcurrentLog // The same, if it is one.
+	tap           Tap
+	tapped        Shards
+	relay         atomic.Pointer[Relay]
+	standing      atomic.Uint32
 
 	// heeded is the Classes of event that transactions raise.
 	heeded      atomic.Uint32
@@ -101,11 +102,11 @@ type shard struct {
 	waiters atomic.Int32
 	// epoch changes only under every shard.
 	epoch object.Epoch
-	// mark is that of the latest effects on the shard.
-	mark     uint64
-	watchers watchers
-	lines    lines
-	_        [arena.CacheLine]byte // Keeps locks from sharing a cache line.
+	// mark is that of the latest effects on the shard, and stamp orders the next after them.
+	mark, stamp uint64
+	watchers    watchers
+	lines       lines
+	_           [arena.CacheLine]byte // Keeps locks from sharing a cache line.
 }
 
 type database [shardCount]part

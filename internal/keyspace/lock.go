@@ -174,6 +174,7 @@ func retry(try func() bool, waiters *atomic.Int32) bool {
 type turn struct {
 	token   chan struct{} // Full while the turn is taken.
 	waiters atomic.Int32
+	stamp   uint64 // As a shard's.
 
 	// busy is what the holder wants everyone told instead of waiting, or nil.
 	busy  atomic.Pointer[error]

@@ -18,6 +18,10 @@ type feed struct {
 
 func (f *feed) Append(effects []byte) uint64 { return f.base + uint64(f.journal.Append(effects)) }
 
+func (f *feed) AppendAs(w *journal.Writer, effects []byte) uint64 {
+	return f.base + uint64(f.journal.AppendAs(w, effects))
+}
+
 // Flush hands the effects so far to the operating system.
 func (s *Store) Flush() {
 	if f := s.feed.Load(); f != nil {
