@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// leastRelief is the fewest bytes that a command frees, if it is that far over the limit.
+	// leastRelief is the fewest bytes that are freed after each Refresh, if memory
+	// is that far over the limit.
 	leastRelief = 32 << 10
 	// briefEvictions take about 200 µs.
 	briefEvictions = 512
@@ -18,6 +19,8 @@ type evictor struct {
 	shortlist
 	// paid is the arena's balance when there was last room, or room was made.
 	paid int64
+	// relieved means that leastRelief has been freed since Refresh, and was not enough.
+	relieved bool
 }
 
 // MakeRoom evicts keys before a command of the given size, and reports false if
@@ -31,9 +34,12 @@ func (tx *Tx) MakeRoom(size int) bool {
 	a, e := tx.env.Arena, &tx.evictor
 	written := max(int64(size), a.Balance()-e.paid)
 	tx.helpCompact(written)
-	target := a.Balance() - max(2*written, leastRelief)
+	target := a.Balance() - 2*written
+	if !e.relieved {
+		target = min(target, a.Balance()-leastRelief)
+	}
 	ok := tx.EvictWhile(func() bool { return a.Balance() > target })
-	e.paid = a.Balance()
+	e.paid, e.relieved = a.Balance(), tx.OverBudget()
 	return ok
 }
 
