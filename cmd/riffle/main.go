@@ -99,10 +99,15 @@ func isStrayWord(arg string) bool {
 	return errors.Is(err, fs.ErrNotExist) && arg != "" && !strings.ContainsFunc(arg, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
+// isSetting lets most servers start without the parser, whose garbage would stay resident.
+func isSetting(arg string) bool {
+	return strings.HasPrefix(arg, "--") && arg != "--help" && arg != "--version"
+}
+
 // run leaves to the server whatever does not start with a command's name:
 // redis-server's arguments follow no grammar that kong has.
 func run(args []string) error {
-	if len(args) == 0 {
+	if len(args) == 0 || isSetting(args[0]) {
 		return serve(args)
 	}
 	if args[0] == "help" {
