@@ -82,7 +82,9 @@ func (tx *Tx) CompactWhile(more func() bool) {
 func (tx *Tx) mustHelpCompact() bool { return tx.ks.waste() > max(tx.budget.Limit/16, 2*leastWaste) }
 
 func (tx *Tx) helpCompact(written int64) {
-	for n := int64(0); n <= written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
+	written += tx.evictor.unhelped
+	tx.evictor.unhelped = written % bytesPerStep
+	for n := int64(0); n < written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
 		if n >= briefCompaction {
 			tx.yield()
 			process.StandAside()

@@ -19,6 +19,8 @@ type evictor struct {
 	shortlist
 	// paid is the arena's balance when there was last room, or room was made.
 	paid int64
+	// unhelped is the bytes written that have not yet added up to a step of compaction.
+	unhelped int64
 	// relieved means that leastRelief has been freed since Refresh, and was not enough.
 	relieved bool
 }
