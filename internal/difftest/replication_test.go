@@ -20,6 +20,11 @@ var (
 
 func startRiffle(t testing.TB, args ...string) string { return servertest.Start(t, args...).Addr }
 
+// startValkey leaves out the settings that it is given, some of which Valkey lacks.
+func startValkey(t testing.TB, _ ...string) string {
+	return redistest.StartValkey(t, commonSettings...)
+}
+
 func TestRedisFollows(t *testing.T)  { testReplication(t, startRiffle, redistest.StartRedis, nil) }
 func TestFollowsItself(t *testing.T) { testReplication(t, startRiffle, startRiffle, nil) }
 
@@ -29,8 +34,7 @@ func TestFollowsRedis(t *testing.T) {
 }
 
 func TestFollowsValkey(t *testing.T) {
-	valkey := func(t testing.TB, _ ...string) string { return redistest.StartValkey(t, commonSettings...) }
-	testReplication(t, valkey, startRiffle, valkey)
+	testReplication(t, startValkey, startRiffle, startValkey)
 }
 
 // isQuickRun reports whether the seeds were left alone. Each family then stops at its first comparison.

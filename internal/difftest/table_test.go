@@ -77,6 +77,14 @@ var notGenerated = map[string]string{
 	"mhget":           notInRedis,
 	"delifeq":         notInRedis,
 	"script|show":     notInRedis,
+
+	"cluster|addmember":    notInRedis,
+	"cluster|movestatus":   notInRedis,
+	"cluster|moveslots":    notInRedis,
+	"cluster|newshard":     notInRedis,
+	"cluster|removemember": notInRedis,
+	"cluster|report":       notInRedis,
+	"cluster|retire":       notInRedis,
 }
 
 func TestEveryCommandIsGenerated(t *testing.T) {

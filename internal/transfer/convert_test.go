@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/riffledb/riffle/internal/object"
@@ -41,7 +42,7 @@ func FuzzSplice(f *testing.F) {
 		f.Add(seed[:len(seed)-8])
 	}
 	f.Fuzz(func(t *testing.T, unsummed []byte) {
-		file := append(unsummed[:len(unsummed):len(unsummed)], make([]byte, 8)...)
+		file := slices.Concat(unsummed, make([]byte, 8))
 		var spliced, before, after memoryFile
 		if convert(file, &lineWriter{out: &before}) != nil {
 			return
