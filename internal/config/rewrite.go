@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/vfs"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -154,5 +155,8 @@ func replaceFile(path, text string) error {
 	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temp.Name(), path)
+	if err := os.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	return vfs.OS(filepath.Dir(path)).SyncDir()
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 // hostSettings are what only the riffle program acts on, with the value that
@@ -31,7 +32,7 @@ var (
 func configure(options Options) (cfg *config.Config, notices []string, err error) {
 	args := options.Args
 	if options.Dir != "" {
-		if err := os.MkdirAll(options.Dir, 0o700); err != nil {
+		if err := vfs.MakeDir(options.Dir); err != nil {
 			return nil, nil, err
 		}
 		dir, err := filepath.Abs(options.Dir) // Or it would start from a dir among the arguments.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -15,6 +16,22 @@ const ownerOnly = 0o600
 
 // OS returns the real directory dir, which must exist.
 func OS(dir string) FS { return osDir(dir) }
+
+// MakeDir durably creates a directory that only its owner can enter, with any
+// that are missing above it.
+func MakeDir(dir string) error {
+	parent := filepath.Dir(filepath.Clean(dir))
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := MakeDir(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return OS(parent).SyncDir()
+}
 
 type osDir string
 
@@ -69,7 +86,11 @@ func (d osDir) SyncDir() error {
 		return err
 	}
 	defer dir.Close()
-	return dir.Sync()
+	// Some file systems, such as SMB shares, have no way to sync a directory.
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
 }
 
 func (d osDir) Lock(name string) (io.Closer, error) {
