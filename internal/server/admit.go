@@ -3,6 +3,8 @@ package server
 import (
 	"errors"
 	"net"
+	"slices"
+	"syscall"
 	"time"
 
 	"github.com/riffledb/riffle/internal/command"
@@ -18,12 +20,21 @@ func (s *Server) accept(l net.Listener) {
 		if err == nil {
 			err = s.admit(nc, secure)
 		}
-		if err != nil {
+		if err != nil && !isClientsFault(err) {
 			// Most likely out of descriptors. Clients wait in the backlog meanwhile.
 			s.log.Warn("cannot accept a client", "cause", err)
 			time.Sleep(tickInterval)
 		}
 	}
+}
+
+// isClientsFault reports whether err is that of one new connection, which Linux
+// gives as accept's own. The next in line may be sound.
+func isClientsFault(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{
+		syscall.ENETDOWN, syscall.ENETUNREACH, syscall.EHOSTDOWN, syscall.EHOSTUNREACH, syscall.EPROTO, syscall.ENOPROTOOPT,
+	}, errno)
 }
 
 func (s *Server) admit(nc net.Conn, secure bool) error {

@@ -59,7 +59,7 @@ func (p *poller) poll(timeout time.Duration) []unix.EpollEvent {
 
 // sleep waits for events, for ever if timeout is negative.
 func (p *poller) sleep(timeout time.Duration) []unix.EpollEvent {
-	n, err := unix.EpollWait(p.fd, p.events[:], int(timeout.Milliseconds()))
+	n, err := unix.EpollWait(p.fd, p.events[:], max(int(timeout.Milliseconds()), -1))
 	if err != nil {
 		return p.failed(err)
 	}

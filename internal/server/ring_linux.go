@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -78,15 +79,39 @@ func newRing() (_ *ring, err error) {
 	for i := range p.submissions {
 		*(*uint32)(at(p.submit.array + 4*i)) = i
 	}
+	if err := r.checkNeverWaits(); err != nil {
+		r.close()
+		return nil, err
+	}
 	return r, nil
 }
+
+// checkNeverWaits reads from an empty socket. That MSG_DONTWAIT keeps a ring from
+// waiting for data is how Linux behaves, but its manual does not promise so.
+func (r *ring) checkNeverWaits() error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socketpair", err)
+	}
+	defer unix.Close(pair[0])
+	defer unix.Close(pair[1])
+	probe := []transfer{{loopConn: &loopConn{socket: &socket{fd: pair[0]}}, buffer: probeRoom[:]}}
+	if r.submit(inward, probe) != 1 || r.completeTail.Load() != 1 {
+		return errors.New("a read through io_uring does not end at once")
+	}
+	r.completeHead.Store(1)
+	return nil
+}
+
+// probeRoom outlasts a read that does wait.
+var probeRoom [1]byte
 
 func (r *ring) share(offset int64, size uint32) ([]byte, error) {
 	return unix.Mmap(r.fd, offset, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
 }
 
-// move makes some of the transfers, from the first on, and returns how many.
-func (r *ring) move(d direction, transfers []transfer) int {
+// submit starts some of the transfers, from the first on, and returns how many.
+func (r *ring) submit(d direction, transfers []transfer) int {
 	transfers = transfers[:min(len(transfers), len(r.submissions))]
 	tail, mask := r.submitTail.Load(), uint32(len(r.submissions)-1)
 	for i := range transfers {
@@ -99,7 +124,12 @@ func (r *ring) move(d direction, transfers []transfer) int {
 	r.submitTail.Store(tail + uint32(len(transfers)))
 	taken := r.enter(len(transfers), 0)
 	r.submitTail.Store(tail + uint32(taken)) // Short of memory, the kernel leaves some.
+	return taken
+}
 
+// move is submit, and then notes the outcomes.
+func (r *ring) move(d direction, transfers []transfer) int {
+	taken := r.submit(d, transfers)
 	head, mask := r.completeHead.Load(), uint32(len(r.completions)-1)
 	for r.completeTail.Load()-head < uint32(taken) {
 		r.enter(0, taken)
