@@ -34,6 +34,9 @@ type expectation struct {
 
 // Expect announces a key that a coming command will use, and returns its shard.
 func (tx *Tx) Expect(key []byte) Shards {
+	if n := len(tx.expected); n == cap(tx.expected) {
+		tx.expected = append(make([]expectation, 0, 2*n+1), tx.expected...) // Less garbage than append's small steps.
+	}
 	// Filling the element in place avoids a copy that would stall on these stores.
 	tx.expected = append(tx.expected, expectation{})
 	e := &tx.expected[len(tx.expected)-1]

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/words"
@@ -63,6 +64,8 @@ func (p *Parser) Parse(buf []byte, args Args) (_ Args, length int, err error) {
 		if count, at, err = p.parseCount(buf); err != nil {
 			return args, 0, err
 		}
+		// Grown bit by bit, millions of arguments would leave five times their size behind.
+		args = slices.Grow(args, max(min(count, len(buf)/len("$0\r\n\r\n")), 0))
 	}
 	return p.parseBulks(buf, at, count, args)
 }

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"encoding/binary"
-	"slices"
 	"strconv"
 
 	"github.com/riffledb/riffle/internal/number"
@@ -257,10 +256,11 @@ func (w *Writer) header(kind byte, n int64) {
 }
 
 // reserve doubles the buffer when it is full. Append would grow a large one
-// by a quarter, and copy a long reply five times over.
+// by a quarter, and copy a long reply five times over; slices.Grow would touch
+// all of the new room.
 func (w *Writer) reserve(n int) {
 	if cap(w.Buf)-len(w.Buf) < n {
-		w.Buf = slices.Grow(w.Buf, max(n, len(w.Buf), 256))
+		w.Buf = process.Append(make([]byte, 0, len(w.Buf)+max(n, len(w.Buf), 256)), w.Buf)
 	}
 }
 
