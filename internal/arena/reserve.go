@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"unsafe"
@@ -11,12 +12,21 @@ import (
 const (
 	// baseReserve is for the growth of tables, and for writes that did not ask.
 	baseReserve = 32 << 20
+	// leastReserve is what even a load leaves, since the pool grows in steps.
+	leastReserve = 2 * smallStart
 	// smallWrite is how much may be written without asking, while the reserve is whole.
 	smallWrite = 256 << 10
 )
 
+// ErrNoMemory is for work that [Affords] or [Fits] has refused.
+var ErrNoMemory = errors.New("the system has no more memory for this server")
+
 // Affords reports whether the system has the memory for a write of n bytes.
 func Affords(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.affords(n) }
+
+// Fits is like Affords, but gives up most of the reserve. It is for loading what
+// has been accepted before, perhaps by a server that was as full as it could be.
+func Fits(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.fits(n) }
 
 // Cramped reports whether there may be too little memory to copy all that is in use.
 func Cramped() bool { return pool.short.Load() || 4*int(pool.mapped.Load())+baseReserve > pool.limit }
@@ -24,13 +34,25 @@ func Cramped() bool { return pool.short.Load() || 4*int(pool.mapped.Load())+base
 func (pp *pagePool) affords(n int) bool {
 	pp.mu.Lock()
 	defer pp.mu.Unlock()
-	end, reserve := int(pp.mapped.Load()), pp.reserve(pagesFor(n))
 	// Much of the reserve may be scattered among the runs in use, but not all.
-	whole, beyond, vacant := n+reserve-baseReserve/2, pp.committed-end, end-pp.inUse*pageSize
-	if beyond+vacant >= n+reserve && (beyond >= whole || pp.bestFit(pagesFor(whole)) != 0) {
+	size := n + pp.reserve(pagesFor(n))
+	return pp.has(size, size-baseReserve/2)
+}
+
+func (pp *pagePool) fits(n int) bool {
+	pp.mu.Lock()
+	defer pp.mu.Unlock()
+	return pp.has(n+leastReserve, n+leastReserve)
+}
+
+// has reports whether size bytes can be had, with whole of them in one piece.
+func (pp *pagePool) has(size, whole int) bool {
+	end := int(pp.mapped.Load())
+	beyond, vacant := pp.committed-end, end-pp.inUse*pageSize
+	if beyond+vacant >= size && (beyond >= whole || pp.bestFit(pagesFor(whole)) != 0) {
 		return true
 	}
-	return pp.commitTo(end+n+reserve) == nil
+	return pp.commitTo(end+size) == nil
 }
 
 // reserve includes room to move the longest run, as RENAME or APPEND would,

@@ -91,6 +91,9 @@ func (c *Catalog) MoveShelf(a *arena.Arena, shelf int, to, litter *Catalog) {
 // Extend notes a use of the index, and adds about n of the entries that it
 // lacks. It reports whether the index is complete.
 func (c *Catalog) Extend(a *arena.Arena, o table.Order, n int, now int64) bool {
+	if c.Stuck() {
+		return false
+	}
 	if c.covered == 0 {
 		c.block = a.Alloc(arena.SizeOf[index]())
 		*c.index() = index{}
@@ -104,6 +107,9 @@ func (c *Catalog) Extend(a *arena.Arena, o table.Order, n int, now int64) bool {
 	})
 	return c.covered == table.End
 }
+
+// Stuck reports whether the index is incomplete, and there is no memory to extend it.
+func (c *Catalog) Stuck() bool { return c.covered < table.End && !arena.Affords(0) }
 
 // Rank returns the number of names that sort before name. The index must be complete.
 func (c *Catalog) Rank(a *arena.Arena, name []byte) int { return c.index().names.rank(a, name) }

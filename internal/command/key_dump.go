@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
@@ -111,6 +112,9 @@ func runRestore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return restoreError(key, err)
 	}
+	if err := afford(tx, 0); err != nil { // Only now is its size known.
+		return err
+	}
 	deadline := object.Deadline(ttl)
 	if ttl != 0 && !options.absolute {
 		if deadline += tx.Now(); deadline < 0 {
@@ -134,6 +138,8 @@ func restoreError(key []byte, err error) error {
 	switch {
 	case errors.Is(err, rdb.ErrFooter):
 		return errFooter
+	case errors.Is(err, arena.ErrNoMemory):
+		return errNoMemory
 	case errors.Is(err, rdb.ErrUnsupported):
 		return fmt.Errorf("%w: key %.100q: %w", errBadData, key, err)
 	}

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -9,16 +8,15 @@ import (
 	"github.com/riffledb/riffle/internal/resp"
 )
 
-// errNoMemory is for what the system cannot hold, whatever maxmemory allows.
-var errNoMemory = errors.New("OOM command not allowed: the system has no more memory for this server")
+var errNoMemory = keyspace.ErrNoMemory
 
 // unaffordable reports whether commands with these flags must be refused size more bytes.
 func unaffordable(flags Flags, size int) bool { return !arena.Affords(size) && flags&DenyOOM != 0 }
 
 // afford is for a handler that is about to write far more than its arguments
-// hold. A replay cannot refuse what has already happened.
+// hold. A replay stops only at what it could not survive.
 func afford(tx *keyspace.Tx, size int) error {
-	if tx.Replaying() || arena.Affords(size) {
+	if arena.Affords(size) || tx.Replaying() && arena.Fits(size) {
 		return nil
 	}
 	return errNoMemory
@@ -32,8 +30,10 @@ func (c *Command) guardCopies() {
 		return
 	}
 	c.Run = func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-		if arena.Cramped() && !tx.Replaying() && !arena.Affords(c.copySize(tx, args)) {
-			return errNoMemory
+		if arena.Cramped() {
+			if err := afford(tx, c.copySize(tx, args)); err != nil {
+				return err
+			}
 		}
 		return run(tx, args, w)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
@@ -58,6 +59,8 @@ func loadKey(tx *keyspace.Tx, r *rdb.Reader, it *rdb.Item, strings *stringBatch)
 	switch {
 	case it.DB >= tx.Databases():
 		return keyError(it, fmt.Errorf("it is in database %d: set databases to %d or more", it.DB, it.DB+1))
+	case !arena.Fits(len(it.Key) + len(it.Text)):
+		return keyError(it, arena.ErrNoMemory)
 	case it.Type == object.String && len(it.Key)+len(it.Text) <= longestBatched:
 		if strings.add(it); len(strings.items) == table.BatchSize {
 			return strings.store(tx)

@@ -42,7 +42,9 @@ func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress f
 	}
 	for err == nil {
 		var items []snapshot.Item
-		if items, err = d.Next(); err == nil {
+		if items, err = d.Next(); err == nil && !arena.Fits(costOf(items)) {
+			err = arena.ErrNoMemory
+		} else if err == nil {
 			err = r.locked(func() error { return r.addAll(items) })
 		}
 		if err == nil {
@@ -54,6 +56,17 @@ func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress f
 		return nil
 	}
 	return errors.Join(err, r.locked(r.clear))
+}
+
+// costOf returns roughly the memory that adding items takes.
+func costOf(items []snapshot.Item) (size int) {
+	for i := range items {
+		it := &items[i]
+		if size += len(it.Key) + element.Cost(it.Elements); it.Shape != snapshot.Piece {
+			size += element.StartCost(it.Type, it.Count)
+		}
+	}
+	return size
 }
 
 type restorer struct {
@@ -101,6 +114,13 @@ func (r *restorer) prepare(h snapshot.Header) error {
 	if len(h.Keys) > len(ks.databases) {
 		return fmt.Errorf("the snapshot has keys in database %d, but databases is %d: set it to %d or more",
 			len(h.Keys)-1, ks.Databases(), len(h.Keys))
+	}
+	keys := 0
+	for _, n := range h.Keys {
+		keys += n
+	}
+	if !arena.Fits(element.StartCost(object.Set, keys)) { // Their tables are like a set's.
+		return arena.ErrNoMemory
 	}
 	for db := range ks.databases {
 		if tx.Census(db).Keys > 0 {

@@ -30,6 +30,9 @@ const (
 func (tx *Tx) ReadRanked(key []byte, kind object.Type, order ordered.Order, alone bool) (*object.Object, error) {
 	o, err := tx.ReadAlone(key, kind, alone)
 	for step := 1; err == nil && !tx.prepareRanking(o, order); step++ {
+		if !arena.Affords(0) {
+			return nil, ErrNoMemory
+		}
 		if step == rankStepsInLoop {
 			tx.Yield()
 		}

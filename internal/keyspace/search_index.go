@@ -1,5 +1,14 @@
 package keyspace
 
+import (
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/arena"
+)
+
+// ErrNoMemory is for what the system cannot hold, whatever maxmemory allows.
+var ErrNoMemory = fmt.Errorf("OOM command not allowed: %w", arena.ErrNoMemory)
+
 // indexedPerHold is how many keys are added to an index at once: about 100 µs of work.
 const indexedPerHold = 512
 
@@ -25,9 +34,11 @@ func (tx *Tx) withIndex(pace *pacer, work func()) error {
 			return err
 		}
 		for shard := range shardCount {
-			for s, done := (Sweeper{tx: tx, shard: shard}), false; !done; {
-				if err := pace.step(1<<shard, func() { done = s.prepareIndex() }); err != nil {
+			for s, done, stuck := (Sweeper{tx: tx, shard: shard}), false, false; !done; {
+				if err := pace.step(1<<shard, func() { done, stuck = s.prepareIndex(), tx.db[shard].keys.Stuck() }); err != nil {
 					return err
+				} else if stuck {
+					return ErrNoMemory
 				}
 			}
 		}

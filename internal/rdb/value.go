@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
@@ -155,6 +156,8 @@ func (d *decoder) flush() {
 	case d.err != nil || len(d.batch) == 0:
 	case d.visitor != nil:
 		d.heed(d.visitor.Elements(d.batch))
+	case !arena.Fits(d.builder.Cost(d.batch)):
+		d.fail(arena.ErrNoMemory)
 	default:
 		if err := d.builder.Add(d.batch); err != nil {
 			d.fail(fmt.Errorf("%w: %w", ErrMalformed, err))
