@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,4 +51,68 @@ func TestRunningOutOfMemoryIsAnError(t *testing.T) {
 	expect("FLUSHALL SYNC", "OK")
 	expect("SETRANGE large 30000000 x", "30000001")
 	expect("COPY large twin", "1")
+}
+
+// fillUp has a script run call, with i counting up, until the memory is full.
+func fillUp(t *testing.T, c *redistest.Conn, call string) {
+	t.Helper()
+	expectOOM(t, c, "EVAL", "local v = ('v'):rep(20000) for i = 1, 1e5 do redis.call("+call+") end", "0")
+}
+
+func expectOOM(t *testing.T, c *redistest.Conn, args ...string) {
+	t.Helper()
+	if got := c.Do(args...); !strings.Contains(got.Text, "OOM command not allowed") {
+		t.Fatalf("%.60q: got %.200s", args, got)
+	}
+}
+
+func TestWhatOutgrowsItsRequestIsRefused(t *testing.T) {
+	t.Setenv(dataLimit, fmt.Sprint(600<<20))
+	_, addr := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--io-threads", "1")
+	c := redistest.Dial(t, addr)
+	c.Do("EVAL", `for i = 1, 2500 do redis.call('RPUSH', 'list', ('v'):rep(20000)) redis.call('RPUSH', 'names', 'wide') end
+		for i = 1, 1000 do redis.call('SADD', 'set', 'm' .. i) end redis.call('SET', 'wide', ('v'):rep(20000))`, "0")
+	payload := c.Do("DUMP", "list").Text
+	fillUp(t, c, `'SET', i, v`)
+	expectOOM(t, c, "SPAGE", "set", "LIMIT", "1")
+	expectOOM(t, c, "KEYPAGE", "", "LIMIT", "1")
+	expectReply(t, c, `["wide"]`, "KEYS", "wide*")
+
+	c.Do("EVAL", "for i = 1, 400 do redis.call('DEL', i) end", "0")
+	expectOOM(t, c, "RESTORE", "twin", "0", payload)
+	expectOOM(t, c, "SORT", "names", "BY", "nosort", "GET", "*", "STORE", "twin")
+	c.Do("DEL", "list")
+	redistest.Eventually(t, "the list's memory is free", func() bool { return !c.Do("KEYPAGE", "", "LIMIT", "1").IsError() })
+}
+
+func TestALoadThatDoesNotFitIsAnError(t *testing.T) {
+	dir, args := t.TempDir(), []string{"--io-threads", "1", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0"}
+	fitsOnlyAsBefore := func() (*child, *redistest.Conn) {
+		t.Helper()
+		t.Setenv(dataLimit, fmt.Sprint(400<<20)) // The data gets 128 MiB of it.
+		spawn(t, dir, append(args, "--port", "0", "--unixsocket", "socket")...).expectExit(1, "no more memory")
+		t.Setenv(dataLimit, fmt.Sprint(600<<20))
+		server, addr := serveIn(t, dir, args...)
+		return server, redistest.Dial(t, addr)
+	}
+	t.Setenv(dataLimit, fmt.Sprint(600<<20))
+	server, addr := serveIn(t, dir, args...)
+	c := redistest.Dial(t, addr)
+	fillUp(t, c, `'SETRANGE', i, 20000, 'v'`)
+	keys := c.Do("DBSIZE").String()
+	server.kill()
+
+	server, c = fitsOnlyAsBefore() // From the journal.
+	expectReply(t, c, "OK", "SAVE")
+	server.kill()
+	server, c = fitsOnlyAsBefore() // From the snapshot.
+	expectReply(t, c, keys, "DBSIZE")
+	server.kill()
+
+	own, _ := filepath.Glob(filepath.Join(dir, "riffle*"))
+	for _, name := range own {
+		os.Remove(name)
+	}
+	_, c = fitsOnlyAsBefore() // From dump.rdb.
+	expectReply(t, c, keys, "DBSIZE")
 }
