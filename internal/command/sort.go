@@ -135,11 +135,10 @@ func sortHandler(mayStore bool) serveFunc {
 			return err
 		}
 		if options.target != nil {
-			sorter.store(w)
-		} else {
-			w.Array(sorter.resultLen())
-			sorter.results(w.BulkOrNull)
+			return sorter.store(w)
 		}
+		w.Array(sorter.resultLen())
+		sorter.results(w.BulkOrNull)
 		return nil
 	}
 }
@@ -157,15 +156,20 @@ func (s *sorter) results(visit func(value []byte, found bool)) {
 	}
 }
 
-func (s *sorter) store(w *resp.Writer) {
+func (s *sorter) store(w *resp.Writer) error {
 	s.weights.reset() // They have served, and their room can hold the results.
 	s.results(func(value []byte, _ bool) { s.weights.add(value) })
+	const framing = 4 // Of an element in a list.
+	if err := afford(s.tx, len(s.weights.text)+framing*s.resultLen()); err != nil {
+		return err
+	}
 	result := s.tx.Scratch(object.List)
 	for i := range s.resultLen() {
 		list.Of(result).Push(list.Right, s.weights.at(i))
 	}
 	s.tx.Store(*s.target, result, object.Never)
 	w.Int(s.resultLen())
+	return nil
 }
 
 // A keyPattern names, for each element, the element itself, a string or a hash's field.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/riffledb/riffle/internal/entry"
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/types/element"
@@ -114,6 +115,9 @@ func ParseDump(payload []byte, create func(object.Type) *object.Object) (*object
 	o := create(d.encoding.kind)
 	if d.encoding.kind == object.String {
 		text := d.string()
+		if !arena.Fits(len(text)) {
+			return o, arena.ErrNoMemory
+		}
 		copy(o.Reform(object.Packed, len(text)), text)
 	} else {
 		d.build(o)

@@ -86,7 +86,7 @@ func Indexed(value []byte) bool { return linkedOf(value).indexes != 0 }
 
 // Prepare does up to about steps entries' worth of the work that must precede
 // [Dict.Ranking], and reports whether it is all done. The dict may change
-// between calls.
+// between calls. Without the memory for more, it does nothing.
 func (d Dict) Prepare(order ordered.Order, steps int) (ready bool) {
 	if d.IsPacked() {
 		return true
@@ -94,6 +94,8 @@ func (d Dict) Prepare(order ordered.Order, steps int) (ready bool) {
 	x := linkedOf(d.Value()).indexBy(order)
 	if x == nil && d.Len() <= fewEntries {
 		return true
+	} else if (x == nil || x.built < table.End) && !arena.Affords(0) {
+		return false
 	} else if x == nil {
 		x = d.addIndex(order)
 	}
