@@ -76,6 +76,7 @@ func (tx *Tx) Flush(db int, wait bool) {
 	old := tx.ks.databases[db]
 	tx.ks.databases[db] = database{}
 	tx.ks.listings.flushed(db)
+	tx.env.Arena.Trim() // Its spare blocks would keep slabs all over the freed memory.
 	if c := tx.ks.capture.Load(); tx.undo.recording {
 		tx.afterFlush(db, &old, c, wait)
 	} else if c == nil || !c.adopt(db, &old) {
