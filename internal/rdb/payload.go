@@ -6,8 +6,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/types/element"
