@@ -82,9 +82,7 @@ func (tx *Tx) CompactWhile(more func() bool) {
 func (tx *Tx) mustHelpCompact() bool { return tx.ks.waste() > max(tx.budget.Limit/16, 2*leastWaste) }
 
 func (tx *Tx) helpCompact(written int64) {
-	written += tx.evictor.unhelped
-	tx.evictor.unhelped = written % bytesPerStep
-	for n := int64(0); n < written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
+	for n := int64(0); n <= written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
 		if n >= briefCompaction {
 			tx.yield()
 			process.StandAside()

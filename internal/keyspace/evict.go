@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// leastRelief is the fewest bytes that are freed after each Refresh, if memory
-	// is that far over the limit.
+	// leastRelief is the fewest bytes that a command frees, if it is that far over the limit.
 	leastRelief = 32 << 10
 	// briefEvictions take about 200 µs.
 	briefEvictions = 512
@@ -19,10 +18,6 @@ type evictor struct {
 	shortlist
 	// paid is the arena's balance when there was last room, or room was made.
 	paid int64
-	// unhelped is the bytes written that have not yet added up to a step of compaction.
-	unhelped int64
-	// relieved means that leastRelief has been freed since Refresh, and was not enough.
-	relieved bool
 }
 
 // MakeRoom evicts keys before a command of the given size, and reports false if
@@ -36,12 +31,9 @@ func (tx *Tx) MakeRoom(size int) bool {
 	a, e := tx.env.Arena, &tx.evictor
 	written := max(int64(size), a.Balance()-e.paid)
 	tx.helpCompact(written)
-	target := a.Balance() - 2*written
-	if !e.relieved {
-		target = min(target, a.Balance()-leastRelief)
-	}
+	target := a.Balance() - max(2*written, leastRelief)
 	ok := tx.EvictWhile(func() bool { return a.Balance() > target })
-	e.paid, e.relieved = a.Balance(), tx.OverBudget()
+	e.paid = a.Balance()
 	return ok
 }
 

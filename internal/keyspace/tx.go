@@ -113,7 +113,6 @@ func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 func (tx *Tx) Refresh() {
 	tx.era = standing(tx.ks.standing.Load()) &^ (oneEra - 1) // First, so that it is never newer than the secret.
 	tx.env.Limits, tx.env.Hasher = *tx.ks.limits.Load(), table.Hasher{Secret: tx.ks.Secret()}
-	tx.evictor.relieved = false
 	tx.RefreshBudget()
 	tx.readClock()
 }
