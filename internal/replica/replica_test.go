@@ -109,6 +109,7 @@ func TestPartialSync(t *testing.T) {
 		replica := startReplica(t).follow(primary)
 		primary.expect("SELECT 2;INCR n;WAIT 1 0;CLIENT KILL TYPE replica;INCR n;WAIT 1 0", "1")
 		replica.expect("CLIENT KILL TYPE master", "1")
+		redistest.Await(func() bool { return primary.InfoInt("sync_partial_ok") == 2 }) // The link ends after the reply.
 		primary.expect("INCR n;WAIT 1 0", "1")
 		replica.expect("SELECT 2;GET n", "3")
 		primary.expectSyncs(1, 2)
