@@ -35,7 +35,7 @@ func (t *transport) Write(b []byte) (int, error) { return t.through.Write(b) }
 type securePort struct {
 	config     atomic.Pointer[tls.Config]
 	members    atomic.Pointer[tls.Config] // For tls-cluster.
-	handshakes atomic.Int64 // In progress.
+	handshakes atomic.Int64               // In progress.
 }
 
 func (p *securePort) configure(cfg *config.Config) error {

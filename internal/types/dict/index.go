@@ -92,11 +92,12 @@ func (d Dict) Prepare(order ordered.Order, steps int) (ready bool) {
 		return true
 	}
 	x := linkedOf(d.Value()).indexBy(order)
-	if x == nil && d.Len() <= fewEntries {
+	switch {
+	case x == nil && d.Len() <= fewEntries:
 		return true
-	} else if (x == nil || x.built < table.End) && !arena.Affords(0) {
+	case (x == nil || x.built < table.End) && !arena.Affords(0):
 		return false
-	} else if x == nil {
+	case x == nil:
 		x = d.addIndex(order)
 	}
 	x.used = d.Now
