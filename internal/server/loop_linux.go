@@ -15,7 +15,8 @@ import (
 const (
 	// linger is how long a loop waits for more work before it gives up its thread.
 	linger = 2 * time.Millisecond
-	// trimAfter is how long it then sleeps before it gives up its spare memory.
+	// trimAfter is how long it then sleeps before it gives up its spare memory. Its
+	// sleeps add up, since a replica or a health check may wake it every second.
 	trimAfter = time.Second
 	// groupBytes is how much input a loop reads before it runs and answers it,
 	// which keeps the buffers in the processor's cache.
@@ -51,6 +52,7 @@ type loop struct {
 	parked          []*loopConn
 	inputs, outputs bufferStack
 	stopping        bool
+	slept           time.Duration // Since it last gave up its spare memory.
 
 	clients atomic.Int32
 	// spare is a shift that has ended, kept so that the next need not grow its buffers anew.
@@ -180,11 +182,13 @@ func (s *shift) await() []unix.EpollEvent {
 			return events
 		}
 	}
-	if events := s.poller.sleep(trimAfter); len(events) > 0 {
+	start := time.Now()
+	if events := s.poller.sleep(max(trimAfter-s.slept, 0)); len(events) > 0 {
+		s.slept += time.Since(start)
 		return events
 	}
 	s.trim()
-	s.inputs, s.outputs = nil, nil
+	s.inputs, s.outputs, s.slept = nil, nil, 0
 	return s.poller.sleep(-time.Second)
 }
 
