@@ -20,6 +20,16 @@
 // owns the disk, the applier the machine, and each connection has a reader and a
 // sender, so none of them delays a heartbeat.
 //
+// # What Raft leaves to its caller
+//
+//   - Writes to storage are done in order, and synced before their responses go.
+//     A commit index is synced only if it puts a change of members in force.
+//   - A candidate counts no vote until its own is synced, so it leads only once in a term.
+//   - Every change of members is applied, and none is proposed while one is pending.
+//   - A proposal or a ReadIndex is lost only with the leadership, which ends the reign.
+//   - Each wish to send a snapshot is answered with a report.
+//   - No id is used twice, and no entry changes once Raft has it.
+//
 // # Catching up
 //
 // Memory holds only the end of the log. To a member that needs more, the leader

@@ -102,7 +102,18 @@ func (g *Group) receive(m *pb.Message) {
 	if m.GetType() == pb.MsgHeartbeat {
 		g.loneliness = 0
 	}
+	if m.GetType() == pb.MsgVoteResp {
+		g.countOnceSynced(m)
+		return
+	}
 	_ = g.raft.Step(m) // It refuses answers from members that it no longer knows.
+}
+
+// countOnceSynced has a vote wait behind the candidate's own. Raft would let it win
+// by the others' votes alone, and send entries of a term that is not yet on its disk.
+// After a crash it could win that term again, and send others under the same numbers.
+func (g *Group) countOnceSynced(vote *pb.Message) {
+	g.submit(job{message: &pb.Message{Type: pb.MsgStorageAppend.Enum(), Responses: []*pb.Message{vote}}})
 }
 
 var errContradicted = errors.New("this member's log lacks entries that it must have: its files were put back " +

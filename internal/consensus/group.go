@@ -112,7 +112,7 @@ type Group struct {
 	reign      *Reign // Until it ends.
 	serving    *Reign // From the return of Lead until the machine follows and the reign has ended.
 	yielding   bool   // A transfer is under way, so no reign may begin.
-	lastChange uint64 // The index of the last change of members that was proposed in this reign.
+	lastChange uint64 // No change of members has a later index. Raft silently drops another until this is settled.
 
 	links      map[uint64]*link
 	callers    map[uint64]*caller

@@ -31,7 +31,7 @@ func (g *Group) beginReign(index uint64) *Reign {
 		wake:  await.NewSignal(),
 		index: index,
 	}
-	g.reign, g.lastChange = r, 0
+	g.reign, g.lastChange = r, g.last // After a failed transfer, a change of the last reign may be pending.
 	g.spawn(func() { g.runRounds(r) })
 	return r
 }

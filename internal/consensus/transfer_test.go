@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 func TestALeaderWithAFullDiskHandsOver(t *testing.T) {
@@ -46,18 +44,19 @@ func TestALeaderWithAFullDiskStaysIfItIsNeeded(t *testing.T) {
 	})
 }
 
-func TestAMemberThatIsElectedWithAFullDiskHandsOver(t *testing.T) {
+func TestAMemberWithAFullDiskIsNotElected(t *testing.T) {
 	simulate(t, 1, Options{}, func(w *world) {
 		nodes := w.form(1, 5)
 		full := nodes[1]
 		full.mem.SetCapacity(full.mem.Used())
 		w.write(nodes[0], strings.Repeat("x", pieceSize))
 		time.Sleep(time.Second)
-		full.do(func() {
-			_ = full.raft.Step(&pb.Message{Type: new(pb.MsgTimeoutNow), From: &nodes[0].id, To: &full.id, Term: new(full.term())})
-		})
-		w.eventually("it was elected", func() bool { return full.Status().Leader == full.id })
+		full.standForElection()
+		w.eventually("the leader stood down", func() bool { return !nodes[0].leads() })
 		heir := w.leader()
+		if heir == full {
+			w.Error("it leads")
+		}
 		w.write(heir, "b")
 		full.mem.SetCapacity(1 << 30)
 		w.converge(heir.contents())

@@ -145,7 +145,7 @@ func (g *Group) respond(m *pb.Message) error {
 	}
 	for _, response := range m.Responses {
 		if response.GetTo() == g.options.ID {
-			_ = g.raft.Step(response) // It refuses only the vote of a member that has been removed.
+			_ = g.raft.Step(response) // It refuses only the votes of members that have been removed.
 		} else {
 			g.send(response)
 		}
