@@ -2,12 +2,15 @@ package cluster_test
 
 import (
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/clustertest"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/servertest"
+	"github.com/riffledb/riffle/internal/slot"
 )
 
 // These commands let go of their keys for a while, in which the slot can leave.
@@ -51,5 +54,32 @@ func TestSlotLeavesDuringMigrate(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantReply(t, p.to[0].Dial(), "GET {b}1", "1")
+	}
+}
+
+func TestSlotLeavesTheOnlyShardDuringASearch(t *testing.T) {
+	// Each key is tried against all these patterns, which makes a search outlast the move.
+	slowUser := []string{"ACL", "SETUSER", "slow", "on", "nopass", "+@all"}
+	for i := range 1000 {
+		slowUser = append(slowUser, "~*x*"+strconv.Itoa(i))
+	}
+	for _, search := range [][]string{{"KEYPAGE", "", "LIMIT", "10000"}, {"DELMATCH", "*"}} {
+		only := clustertest.Start(t, 1, 1)[0]
+		c := only[0].Dial()
+		c.Do("EVAL", "for i = 1, 10000 do redis.call('set', i, i) end", "0")
+		c.Do(append(slowUser, "~?*")...)
+		run(t, c, "AUTH slow x")
+		c.Send(search...)
+		moveSlots(t, slot.Range{First: 16000, Last: slot.Count - 1}, only, addShard(t, only))
+		count := c.Receive()
+		if len(count.Items) == 3 {
+			if keys := count.Items[2].Items; len(keys) != 10000 {
+				t.Errorf("KEYPAGE found %d keys", len(keys))
+			}
+			count = count.Items[1]
+		}
+		if count.String() != "(integer) 10000" {
+			t.Errorf("%s counted %s", search[0], count)
+		}
 	}
 }

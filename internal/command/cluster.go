@@ -145,6 +145,7 @@ func viewing(describe func(*topology.View, resp.Args, *resp.Writer) error) serve
 func (t *Table) adaptToCluster() {
 	replaced := map[string]serveFunc{
 		"select": serveClusterSelect, "role": serveClusterRole, "wait": serveClusterWait, "waitaof": serveClusterWaitAOF,
+		"keypage":   serveClusterKeyPage,
 		"replicaof": refusing(errClusterFollow), "slaveof": refusing(errClusterFollow),
 		"move":     refusing(errors.New("ERR MOVE is not allowed in cluster mode")),
 		"swapdb":   refusing(errors.New("ERR SWAPDB is not allowed in cluster mode")),

@@ -88,6 +88,23 @@ func scatterDelMatch(s *Session, args resp.Args, w *resp.Writer) error {
 	}
 }
 
+// serveClusterKeyPage is KEYPAGE on this shard alone. It lets go of its locks
+// between steps, in which the only shard can get a second and lose slots to it.
+func serveClusterKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
+	if s.nested || s.routing.agent { // One keeps its locks, and the other reports its coverage.
+		return serveKeyPage(s, args, w)
+	}
+	mark := w.Len()
+	for v := s.cluster.View(); v.Undivided(); v = s.cluster.View() {
+		if err := serveKeyPage(s, args, w); err != nil || s.homeVersion() == rowVersion(v) {
+			return err
+		}
+		w.Truncate(mark)
+	}
+	s.leaveShards()
+	return scatterKeyPage(s, args, w)
+}
+
 func scatterKeyPage(s *Session, args resp.Args, w *resp.Writer) error {
 	var q pageQuery
 	if err := q.parse(&keyPageSyntax, args[2:]); err != nil {
