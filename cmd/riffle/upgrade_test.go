@@ -11,6 +11,9 @@ import (
 
 // Each folder of testdata holds the files that a release wrote, with every type
 // in both its snapshot and its journal, and what that release replied about them.
+//
+// The member's log also has a member that joined and left, and a slot that went to
+// another shard and came back. The replica followed Redis 8.8, and ROLE shows its offset.
 func TestFilesOfEarlierReleasesOpen(t *testing.T) {
 	transcripts, _ := filepath.Glob("testdata/*/replies")
 	if len(transcripts) == 0 {
@@ -25,7 +28,7 @@ func TestFilesOfEarlierReleasesOpen(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, addr := serveIn(t, dir)
+		_, addr := serveIn(t, dir, settingsFor(t, dir)...)
 		c := redistest.Dial(t, addr)
 		for line := range strings.Lines(string(transcript)) {
 			request, want, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -34,4 +37,15 @@ func TestFilesOfEarlierReleasesOpen(t *testing.T) {
 			}
 		}
 	}
+}
+
+func settingsFor(t *testing.T, dir string) []string {
+	if _, err := os.Stat(filepath.Join(dir, "riffle.member")); err != nil {
+		return nil
+	}
+	port, err := redistest.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return []string{"--cluster-enabled", "yes", "--cluster-port", port}
 }
