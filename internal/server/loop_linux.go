@@ -175,21 +175,31 @@ func (s *shift) unpark() {
 
 func (s *shift) await() []unix.EpollEvent {
 	if len(s.ready) > 0 || !s.mail.doze() {
+		s.poller.rise()
 		return s.poller.poll(0)
 	}
-	if s.mayLinger {
-		if events := s.poller.poll(linger); len(events) > 0 {
-			return events
-		}
+	if events := s.linger(); len(events) > 0 {
+		return events
 	}
 	start := time.Now()
-	if events := s.poller.sleep(max(trimAfter-s.slept, 0)); len(events) > 0 {
+	if events := s.poller.sleep(start.Add(trimAfter - s.slept)); len(events) > 0 {
 		s.slept += time.Since(start)
 		return events
 	}
 	s.trim()
 	s.inputs, s.outputs, s.slept = nil, nil, 0
-	return s.poller.sleep(-time.Second)
+	return s.poller.sleep(time.Time{})
+}
+
+// linger waits briefly for events, unless they have been rare.
+func (l *loop) linger() []unix.EpollEvent {
+	switch {
+	case l.poller.bed.occupied:
+		return nil
+	case l.mayLinger:
+		return l.poller.poll(linger)
+	}
+	return l.poller.block(linger)
 }
 
 func (l *loop) enqueue(c *loopConn) {

@@ -13,6 +13,7 @@ import (
 // A poller is a level-triggered epoll instance that other goroutines can wake.
 type poller struct {
 	fd, bell int
+	bed      bed
 	events   [256]unix.EpollEvent
 }
 
@@ -25,7 +26,10 @@ func newPoller() (_ *poller, err error) {
 		unix.Close(p.fd)
 		return nil, os.NewSyscallError("eventfd", err)
 	}
-	if err := p.change(p.bell, 0, unix.EPOLLIN); err != nil {
+	if p.bed, err = newBed(); err == nil {
+		err = p.change(p.bell, 0, unix.EPOLLIN)
+	}
+	if err != nil {
 		p.close()
 		return nil, err
 	}
@@ -57,9 +61,9 @@ func (p *poller) poll(timeout time.Duration) []unix.EpollEvent {
 	return p.events[:n]
 }
 
-// sleep waits for events, for ever if timeout is negative.
-func (p *poller) sleep(timeout time.Duration) []unix.EpollEvent {
-	n, err := unix.EpollWait(p.fd, p.events[:], max(int(timeout.Milliseconds()), -1))
+// block is like poll, but lets the scheduler have the processor.
+func (p *poller) block(timeout time.Duration) []unix.EpollEvent {
+	n, err := unix.EpollWait(p.fd, p.events[:], int(timeout.Milliseconds()))
 	if err != nil {
 		return p.failed(err)
 	}
@@ -79,6 +83,7 @@ func (p *poller) ring()    { _, _ = unix.Write(p.bell, binary.NativeEndian.Appen
 func (p *poller) silence() { _, _ = unix.Read(p.bell, make([]byte, 8)) }
 
 func (p *poller) close() {
+	p.bed.file.Close()
 	unix.Close(p.bell)
 	unix.Close(p.fd)
 }
