@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/config"
@@ -58,7 +59,7 @@ func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 	mark := w.Len()
 	w.Buf = rdb.AppendDump(w.Buf, o, RDBStyle(s.config))
 	size := w.Len() - mark
-	w.Insert(mark, func() { w.Buf = fmt.Appendf(w.Buf, "$%d\r\n", size) })
+	w.Insert(mark, func() { w.Buf = append(strconv.AppendInt(append(w.Buf, '$'), int64(size), 10), "\r\n"...) })
 	w.Buf = append(w.Buf, "\r\n"...)
 	return nil
 }

@@ -203,6 +203,19 @@ func TestAgainstModel(t *testing.T) {
 				}
 				slices.SortFunc(m.members, compareMembers)
 			},
+			"clone": func(*rapid.T) {
+				twins := map[entry.Entry]entry.Entry{}
+				for i, old := range m.members {
+					m.members[i].entry = m.newEntry(old.name)
+					twins[old.entry] = m.members[i].entry
+				}
+				original := m.tree
+				m.tree = original.Clone(m.arena, func(e entry.Entry) entry.Entry {
+					m.arena.Free(arena.Ref(e))
+					return twins[e]
+				})
+				original.Free(m.arena)
+			},
 			"replace": func(*rapid.T) {
 				for i, old := range m.members {
 					m.members[i].entry = m.newEntry(old.name)

@@ -28,7 +28,7 @@ type Encoder struct {
 	Style
 	compressor compressor
 	compressed []byte
-	packer     packer
+	listpack   []byte
 	// version is the least that can hold the payload being encoded.
 	version int
 }

@@ -3,12 +3,13 @@
 //
 // It reads every version up to Redis's 14, and Valkey's 80. The two lines share
 // version 11 and then give the same bytes different meanings, so 11 is what it
-// writes, unless the data has no place in that. It also prefers the plain
-// encodings, which leave the layout in memory to whoever loads them.
+// writes, unless the data has no place in that. It prefers the plain
+// encodings, which leave the layout in memory to whoever loads them. Only a
+// list's payload is packed, since its chunks are listpacks already.
 //
 // Input is not trusted. A length is checked against the bytes that remain
-// before anything is allocated for it, and values are built element by element,
-// so that no packed encoding reaches the keyspace as it came.
+// before anything is allocated for it, and every element is checked before it
+// reaches the keyspace.
 package rdb
 
 import (
@@ -68,6 +69,12 @@ const (
 
 // plainCodes are the type bytes that are written.
 var plainCodes = [...]byte{object.String: 0, object.List: 1, object.Set: 2, object.Hash: 4, object.ZSet: 5}
+
+// quicklistCode is the type byte of a list whose nodes each say which of these they are.
+const (
+	quicklistCode         = 18
+	plainNode, packedNode = 1, 2
+)
 
 // The causes of an error, other than those of the underlying reader.
 var (

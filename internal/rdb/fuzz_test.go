@@ -14,6 +14,8 @@ import (
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // bodies are a type byte and a value, in each encoding.
@@ -32,19 +34,24 @@ var bodies = []string{
 	"\x16\x02\x07\x01f\x01v\x00\x01g\x09long text",
 	"\x18\x07\x00\x00\x00\x00\x00\x00\x00\x02\x03\x01f\x01v\x01\x01g\x09long text",
 	"\x17\x0e\x0e\x00\x00\x00\x03\x00\x81a\x02\x01\x01\x07\x01\xff",
+	"\x0f\x01\x10" + noChecksum + "\x00\x00\x00\x00\x00\x00\x00\x01" + twoInNode + "\x02\x00\x02\x00",
 }
 
 const (
 	twoInZiplist  = "\x10\x10\x00\x00\x00\x0d\x00\x00\x00\x02\x00\x00\x01a\x03\xf2\xff"
 	twoInListpack = "\x0c\x0c\x00\x00\x00\x02\x00\x81a\x02\x01\x01\xff"
-	noChecksum    = "\x00\x00\x00\x00\x00\x00\x00\x00"
-	footer        = "\x0e\x00" + noChecksum
+	// The first entry shares the node's names, and the second has its own.
+	twoInNode = "\x2d\x2d\x00\x00\x00\x11\x00\x02\x01\x00\x01\x01\x01\x81f\x02\x00\x01" +
+		"\x02\x01\x00\x01\x00\x01\x81v\x02\x04\x01" + "\x00\x01\x00\x01\x01\x01\x01\x01\x81g\x02\xc1\x00\x02\x06\x01\xff"
+	noChecksum = "\x00\x00\x00\x00\x00\x00\x00\x00"
+	footer     = "\x0e\x00" + noChecksum
 )
 
 // newTx returns a source of scratch values, with limits that short input crosses.
 func newTx(t testing.TB) *keyspace.Tx {
 	limits := object.Limits{
 		HashEntries: 3, HashValue: 8, SetIntegers: 4, SetEntries: 3, SetValue: 8, ZSetEntries: 3, ZSetValue: 8, ListSize: 2,
+		StreamReceiptSeconds: 100, StreamReceipts: 100,
 	}
 	ks, err := keyspace.New(1, limits, time.Now)
 	if err != nil {
@@ -77,18 +84,40 @@ func checkValue(t *testing.T, o *object.Object) (texts []string) {
 		return []string{string(o.Value())}
 	}
 	seen, encoder := map[string]bool{}, new(Encoder)
-	eachInOrder(o, func(e element.Element) {
+	visit := func(e element.Element) {
 		if seen[string(e.Name)] && o.Type() != object.List || o.Type() == object.ZSet && math.IsNaN(e.Score()) {
 			t.Fatalf("%q is repeated or has no score", e.Name)
 		}
 		seen[string(e.Name)], texts = true, append(texts, string(encoder.AppendElement(nil, o.Type(), e)))
-	})
+	}
+	if o.Type() != object.Hash {
+		element.Each(o, visit)
+	} else {
+		for field := range hash.Of(o).InAddedOrder {
+			visit(element.At(object.Hash, field))
+		}
+	}
 	if len(texts) == 0 || len(texts) != element.Len(o) {
 		t.Fatalf("%d elements, but a length of %d", len(texts), element.Len(o))
+	}
+	if o.Type() == object.Stream {
+		return entriesOf(stream.Of(o, nil))
 	}
 	if o.Type() == object.Set {
 		slices.Sort(texts)
 	}
+	return texts
+}
+
+func entriesOf(s stream.Stream) (texts []string) {
+	s.Range(stream.ID{}, stream.MaxID, false, func(e stream.Entry) bool {
+		texts = append(texts, string(e.ID.Append(nil)))
+		for range e.Len() {
+			field, value := e.Next()
+			texts = append(texts, string(field), string(value))
+		}
+		return true
+	})
 	return texts
 }
 
@@ -105,7 +134,7 @@ func FuzzDump(f *testing.F) {
 		defer settled(t, tx)()
 		_, _ = ParseLibraries([]byte(body + footer))
 		o, err := ParseDump([]byte(body+footer), tx.Scratch)
-		if err != nil || !slices.Contains(checkedTypes, o.Type()) {
+		if err != nil {
 			return
 		}
 		again, err := ParseDump(AppendDump(nil, o, Style{Compress: true}), tx.Scratch)
@@ -115,8 +144,6 @@ func FuzzDump(f *testing.F) {
 	})
 }
 
-var checkedTypes = []object.Type{object.String, object.List, object.Set, object.Hash, object.ZSet}
-
 func readAll(t *testing.T, tx *keyspace.Tx, file []byte) error {
 	defer settled(t, tx)()
 	r, err := NewReader(bytes.NewReader(file), int64(len(file)))
@@ -124,7 +151,7 @@ func readAll(t *testing.T, tx *keyspace.Tx, file []byte) error {
 		var it *Item
 		if it, err = r.Next(); err == nil && it.Kind == Key && it.Type != object.String {
 			o := tx.Scratch(it.Type)
-			if err = r.Build(o); err == nil && o.Exists() && slices.Contains(checkedTypes, o.Type()) {
+			if err = r.Build(o); err == nil && o.Exists() {
 				checkValue(t, o)
 			}
 		}
@@ -151,6 +178,9 @@ func FuzzLZF(f *testing.F) {
 	f.Add([]byte(strings.Repeat("abcd", 200) + "and some that does not repeat at all, abcd"))
 	var c compressor
 	f.Fuzz(func(t *testing.T, text []byte) {
+		if out := make([]byte, expandedSize(text)); decompress(out, text) && decompress(out[:len(out)/2], text) != (len(out) == 0) {
+			t.Fatalf("%q expands to two lengths", text)
+		}
 		packed, out := c.compress(nil, text), make([]byte, len(text))
 		if !decompress(out, packed) || !bytes.Equal(out, text) || expandedSize(packed) != uint64(len(text)) {
 			t.Fatalf("%q came back as %q", text, out)

@@ -114,11 +114,13 @@ func (e *Encoder) appendDatedHead(b []byte, due object.Deadline, count int) []by
 	return appendLength(b, count)
 }
 
-func (e *Encoder) appendDatedHash(b []byte, o *object.Object) []byte {
+func (e *Encoder) appendDatedHash(b []byte, h hash.Hash) []byte {
 	var code byte
 	code, e.version = e.datedForm()
-	b = e.appendDatedHead(append(b, code), o.Due(), element.Len(o))
-	eachInOrder(o, func(field element.Element) { b = e.AppendField(b, field, o.Due()) })
+	b = e.appendDatedHead(append(b, code), h.Due(), h.Len())
+	for field := range h.InAddedOrder {
+		b = e.AppendField(b, element.At(object.Hash, field), h.Due())
+	}
 	return b
 }
 

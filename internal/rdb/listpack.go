@@ -3,66 +3,150 @@ package rdb
 import (
 	"encoding/binary"
 	"math/bits"
+	"strconv"
 
 	"github.com/riffledb/riffle/internal/number"
 )
 
-// A packer builds a listpack, which only streams are written with.
-type packer struct {
-	bytes []byte
-	count int
+// A listpack is its size in four bytes, its count in two, its entries and
+// packedEnd. An entry ends in its own size, which is read backwards.
+const (
+	listpackHeader = 6
+	// disputedSize is the least size of an entry whose ending some versions pad.
+	disputedSize = 1<<14 - 1
+)
+
+// sealListpack completes b, which is room for a header and then count entries.
+func sealListpack(b []byte, count int) []byte {
+	b = append(b, packedEnd)
+	binary.LittleEndian.PutUint32(b, uint32(len(b)))
+	binary.LittleEndian.PutUint16(b[4:], uint16(min(count, 0xffff)))
+	return b
 }
 
-func (p *packer) start() { p.bytes, p.count = append(p.bytes[:0], 0, 0, 0, 0, 0, 0), 0 }
-
-func (p *packer) finish() []byte {
-	p.bytes = append(p.bytes, packedEnd)
-	binary.LittleEndian.PutUint32(p.bytes, uint32(len(p.bytes)))
-	binary.LittleEndian.PutUint16(p.bytes[4:], uint16(min(p.count, 0xffff)))
-	return p.bytes
+func packInt(b []byte, n int64) []byte {
+	if uint64(n) < 1<<7 {
+		return append(b, byte(n), 1)
+	}
+	return packWideInt(b, n)
 }
 
-func (p *packer) int(n int64) {
-	b := p.bytes
+func packWideInt(b []byte, n int64) []byte {
 	switch magnitude := bits.Len64(uint64(n ^ n>>63)); {
-	case uint64(n) < 1<<7:
-		b = append(b, byte(n))
 	case magnitude <= 12:
-		b = append(b, 0xc0|byte(n>>8)&0x1f, byte(n))
+		return append(b, 0xc0|byte(n>>8)&0x1f, byte(n), 2)
 	case magnitude < 32:
 		width := magnitude/8 + 1
 		b = binary.LittleEndian.AppendUint32(append(b, 0xf1+byte(width-2)), uint32(n))[:len(b)+1+width]
-	default:
-		b = binary.LittleEndian.AppendUint64(append(b, 0xf4), uint64(n))
+		return append(b, byte(1+width))
 	}
-	p.end(b)
+	return append(binary.LittleEndian.AppendUint64(append(b, 0xf4), uint64(n)), 9)
 }
 
-func (p *packer) text(text []byte) {
-	if n, ok := number.ParseInt(text); ok {
-		p.int(n)
-		return
+func packText(b, text []byte) []byte {
+	if len(text) > 0 && text[0] <= '9' {
+		if n, ok := number.ParseInt(text); ok {
+			return packInt(b, n)
+		}
 	}
-	b := p.bytes
+	start := len(b)
 	switch n := len(text); {
 	case n < 1<<6:
-		b = append(b, 0x80|byte(n))
+		return append(append(append(b, 0x80|byte(n)), text...), byte(1+n))
 	case n < 1<<12:
 		b = append(b, 0xe0|byte(n>>8), byte(n))
 	default:
 		b = binary.LittleEndian.AppendUint32(append(b, 0xf0), uint32(n))
 	}
-	p.end(append(b, text...))
-}
-
-// end completes the entry that b has beyond p.bytes with its size, which is
-// read backwards, seven bits a byte.
-func (p *packer) end(b []byte) {
-	size := len(b) - len(p.bytes)
+	b = append(b, text...)
+	size := len(b) - start
 	shift := (bits.Len(uint(size)) - 1) / 7 * 7
 	for b = append(b, byte(size>>shift)); shift > 0; {
 		shift -= 7
 		b = append(b, 0x80|byte(size>>shift))
 	}
-	p.bytes, p.count = b, p.count+1
+	return b
+}
+
+// The functions below take an entry off the front of b, which is not trusted.
+// If there is no sound one of the kind, rest is empty. Otherwise it is not,
+// since an entry has at least packedEnd after it.
+
+// cutEntry returns a text, or else nil and an integer.
+func cutEntry(b []byte) (text []byte, n int64, rest []byte) {
+	if len(b) < 3 {
+		return nil, 0, nil
+	}
+	var start, size int
+	switch tag := b[0]; {
+	case tag < 0x80:
+		return nil, int64(tag), afterEntry(b, 1)
+	case tag < 0xc0:
+		start, size = 1, 1+int(tag&0x3f)
+	case tag < 0xe0:
+		return nil, int64(int8(tag<<3))<<5 | int64(b[1]), afterEntry(b, 2)
+	case tag < 0xf0:
+		start, size = 2, 2+(int(tag&0x0f)<<8|int(b[1]))
+	case tag == 0xf0 && len(b) > 5:
+		start, size = 5, 5+int(binary.LittleEndian.Uint32(b[1:]))
+	case 0xf0 < tag && tag <= 0xf4:
+		size = 1 + [...]int{2, 3, 4, 8}[tag-0xf1]
+		return nil, signed(b[1:min(size, len(b))]), afterEntry(b, size)
+	default:
+		return nil, 0, nil
+	}
+	return b[start:min(size, len(b))], 0, afterEntry(b, size)
+}
+
+// afterEntry passes size bytes and the copy of that number which ends them:
+// seven bits a byte, which some versions pad with a leading zero.
+func afterEntry(b []byte, size int) (rest []byte) {
+	if size >= len(b) {
+		return nil
+	}
+	n, end := int(b[size]), size+(bits.Len(uint(size))+6)/7
+	if n == 0 {
+		end++
+	}
+	if end >= len(b) {
+		return nil
+	}
+	for _, c := range b[size+1 : end] {
+		n = n<<7 | int(c&0x7f)
+	}
+	if n != size {
+		return nil
+	}
+	return b[end:]
+}
+
+func cutInt(b []byte) (n int64, rest []byte) {
+	if len(b) > 2 && b[0] < 0x80 && b[1] == 1 {
+		return int64(b[0]), b[2:]
+	}
+	text, n, rest := cutEntry(b)
+	if text == nil {
+		return n, rest
+	}
+	if n, ok := number.ParseInt(text); ok {
+		return n, rest
+	}
+	return 0, nil
+}
+
+// digits is room for the text of an integer.
+type digits [20]byte
+
+// cutText returns a text that lies in b or in room.
+func cutText(b []byte, room *digits) (text, rest []byte) {
+	if len(b) > 0 && b[0]&0xc0 == 0x80 {
+		if size := 1 + int(b[0]&0x3f); size+1 < len(b) && int(b[size]) == size {
+			return b[1:size], b[size+1:]
+		}
+	}
+	text, n, rest := cutEntry(b)
+	if text == nil {
+		text = strconv.AppendInt(room[:0], n, 10)
+	}
+	return text, rest
 }

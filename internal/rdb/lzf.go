@@ -31,34 +31,50 @@ func expandedSize(in []byte) (size uint64) {
 	return size
 }
 
+// Most runs and matches are short. Moving a whole block, and then stepping less
+// far, costs much less than a call of copy.
+const blockSize = 16
+
+func copyBlock(to, from []byte) { *(*[blockSize]byte)(to) = [blockSize]byte(from) }
+
 // decompress reports whether in expands to exactly fill out.
 func decompress(out, in []byte) bool {
-	at := 0
-	for len(in) > 1 {
-		control := int(in[0])
-		if control < longestRun {
-			n := control + 1
-			if n >= len(in) || n > len(out)-at {
+	at, i := 0, 0
+	for i+1 < len(in) {
+		control := int(in[i])
+		if i++; control < longestRun {
+			switch n := control + 1; {
+			case n <= blockSize && i+blockSize <= len(in) && at+blockSize <= len(out):
+				copyBlock(out[at:at+blockSize], in[i:i+blockSize])
+			case i+n <= len(in) && at+n <= len(out):
+				copy(out[at:], in[i:i+n])
+			default:
 				return false
 			}
-			at, in = at+copy(out[at:], in[1:1+n]), in[1+n:]
+			at, i = at+control+1, i+control+1
 			continue
 		}
 		n := control>>5 + 2
-		if n == 9 && len(in) > 2 {
-			n, in = n+int(in[1]), in[1:]
-		} else if n == 9 {
+		if n == 9 {
+			if n, i = n+int(in[i]), i+1; i == len(in) {
+				return false
+			}
+		}
+		from, end := at-(control&0x1f<<8|int(in[i]))-1, at+n
+		if i++; from < 0 || end > len(out) {
 			return false
 		}
-		from, end := at-(control&0x1f<<8|int(in[1]))-1, at+n
-		if in = in[2:]; from < 0 || end > len(out) {
-			return false
+		if at-from >= min(n, blockSize) && end+blockSize <= len(out) {
+			for ; at < end; at, from = at+blockSize, from+blockSize {
+				copyBlock(out[at:at+blockSize], out[from:from+blockSize])
+			}
 		}
 		for at < end { // A match may overlap its own output.
 			at += copy(out[at:end], out[from:at])
 		}
+		at = end
 	}
-	return len(in) == 0 && at == len(out)
+	return i == len(in) && at == len(out)
 }
 
 const compressorBits = 13
@@ -68,27 +84,42 @@ type compressor [1 << compressorBits]uint32
 
 // compress appends the compressed form of in to out.
 func (c *compressor) compress(out, in []byte) []byte {
-	width := min(bits.Len(uint(len(in))), compressorBits)
+	width := min(bits.Len(uint(len(in)/2)), compressorBits)
 	clear(c[:1<<width])
 	literals := 0
 	for at := 1; at+4 <= len(in); {
-		word := binary.LittleEndian.Uint32(in[at:])
-		seen := &c[word*0x9e3779b1>>(32-width)]
+		word := binary.LittleEndian.Uint32(in[at : at+4])
+		seen := &c[word*0x9e3779b1>>((32-width)&31)%uint32(len(c))]
 		from := int(*seen)
 		*seen = uint32(at)
-		if at-from > farthestMatch || binary.LittleEndian.Uint32(in[from:]) != word {
+		if at-from > farthestMatch || binary.LittleEndian.Uint32(in[from:from+4]) != word {
 			at += 1 + min((at-literals)>>4, 32) // Hurry through what does not compress.
 			continue
 		}
-		n, most := 4, min(len(in)-at, longestMatch)
-		for n < most && in[from+n] == in[at+n] {
-			n++
+		if n := at - literals; 0 < n && n <= 8 && literals+8 <= len(in) {
+			out = binary.LittleEndian.AppendUint64(append(out, byte(n-1)), binary.LittleEndian.Uint64(in[literals:]))[:len(out)+1+n]
+		} else {
+			out = appendLiterals(out, in[literals:at])
 		}
-		out = appendMatch(appendLiterals(out, in[literals:at]), at-from-1, n)
+		n := commonPrefix(in[at:min(len(in), at+longestMatch)], in[from:])
+		out = appendMatch(out, at-from-1, n)
 		at += n
 		literals = at
 	}
 	return appendLiterals(out, in[literals:])
+}
+
+// commonPrefix returns how many bytes a and b, which is no shorter, start alike.
+func commonPrefix(a, b []byte) (n int) {
+	for ; n+8 <= len(a); n += 8 {
+		if differing := binary.LittleEndian.Uint64(a[n:n+8]) ^ binary.LittleEndian.Uint64(b[n:n+8]); differing != 0 {
+			return n + bits.TrailingZeros64(differing)/8
+		}
+	}
+	for n < len(a) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 func appendLiterals(out, text []byte) []byte {

@@ -1,7 +1,5 @@
 package rdb
 
-import "math/bits"
-
 // A packing is one of the ways in which Redis stores many strings in one.
 type packing struct {
 	// open reads the header, and returns the number of strings that it claims,
@@ -28,8 +26,9 @@ const (
 // packed is a position within a packing.
 type packed struct {
 	input
-	seen  int // Strings so far.
-	width int // Of an intset's members.
+	seen   int // Strings so far.
+	width  int // Of an intset's members.
+	digits digits
 }
 
 func (p *packed) reset(blob []byte) {
@@ -51,43 +50,17 @@ func (p *packed) openListpack() int {
 }
 
 func (p *packed) nextInListpack() (text []byte, ok bool) {
-	start := p.at
-	switch tag := p.byte(); {
-	case tag < 0x80:
-		text = p.decimal(int64(tag))
-	case tag < 0xc0:
-		text = p.take(int(tag & 0x3f))
-	case tag < 0xe0:
-		text = p.decimal(int64((int16(tag)<<8 | int16(p.byte())) << 3 >> 3))
-	case tag < 0xf0:
-		text = p.take(int(tag&0x0f)<<8 | int(p.byte()))
-	case tag == 0xf0:
-		text = p.take(p.unsigned(4))
-	case tag <= 0xf3:
-		text = p.decimal(p.signed(int(tag-0xf1) + 2))
-	case tag == 0xf4:
-		text = p.decimal(p.signed(8))
-	default:
-		p.expect(tag == packedEnd, "bad listpack entry")
+	if p.left() <= 1 {
+		p.expect(p.byte() == packedEnd, badEntry)
 		return nil, false
 	}
-	p.skipBackLength(p.at - start)
+	text, rest := cutText(p.window[p.at:], &p.digits)
+	p.at = len(p.window) - len(rest)
+	p.expect(len(rest) > 0, badEntry)
 	return text, true
 }
 
-// skipBackLength passes the copy of its size that ends a listpack entry: seven
-// bits a byte, which some versions pad with a leading zero.
-func (p *packed) skipBackLength(size int) {
-	n := int(p.byte())
-	width := (bits.Len(uint(size)) + 6) / 7
-	if n != 0 {
-		width--
-	}
-	for _, b := range p.take(width) {
-		n = n<<7 | int(b&0x7f)
-	}
-	p.expect(n == size, "a listpack entry has the wrong size")
-}
+const badEntry = "bad listpack entry"
 
 func (p *packed) openZiplist() int {
 	p.expect(p.unsigned(4) == len(p.window), "a ziplist has the wrong size")

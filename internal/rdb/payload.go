@@ -7,12 +7,7 @@ import (
 	"sync"
 
 	"github.com/riffledb/riffle/internal/arena"
-	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
-	"github.com/riffledb/riffle/internal/ordered"
-	"github.com/riffledb/riffle/internal/types/element"
-	"github.com/riffledb/riffle/internal/types/hash"
-	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // A payload is a body, a version of two bytes, and the checksum of both.
@@ -37,41 +32,6 @@ func appendPayload(b []byte, style Style, encode func(*Encoder, []byte) []byte) 
 	b = encode(e, b)
 	b = binary.LittleEndian.AppendUint16(b, uint16(e.version))
 	return binary.LittleEndian.AppendUint64(b, checksum(0, b[start:]))
-}
-
-// AppendDump appends what DUMP returns for o, which must exist.
-func AppendDump(b []byte, o *object.Object, style Style) []byte {
-	return appendPayload(b, style, func(e *Encoder, b []byte) []byte {
-		kind := o.Type()
-		if kind == object.Stream {
-			return e.appendStream(b, stream.Of(o, nil))
-		}
-		if o.Due().Pending() {
-			return e.appendDatedHash(b, o)
-		}
-		if b = append(b, plainCodes[kind]); kind == object.String {
-			return e.AppendString(b, o.Value())
-		}
-		b = appendLength(b, element.Len(o))
-		eachInOrder(o, func(el element.Element) { b = e.AppendElement(b, kind, el) })
-		return b
-	})
-}
-
-func eachInOrder(o *object.Object, visit func(element.Element)) {
-	if o.Type() != object.Hash || o.Form() != object.Linked {
-		element.Each(o, visit)
-		return
-	}
-	h := hash.Of(o)
-	fields := make([]ordered.Keyed[entry.Entry], 0, h.Len())
-	for e := range h.All {
-		fields = append(fields, ordered.Keyed[entry.Entry]{Key: hash.Added(e), Value: e})
-	}
-	ordered.SortByKey(fields, func([]ordered.Keyed[entry.Entry]) {})
-	for _, field := range fields {
-		visit(element.At(object.Hash, field.Value))
-	}
 }
 
 // AppendLibraries appends what FUNCTION DUMP returns for libraries with the given code.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/stream"
 )
@@ -30,9 +29,6 @@ type streamReader struct {
 	// These are unset if there is a visitor.
 	loader stream.Loader
 	stream stream.Stream
-
-	node  []byte
-	pairs [][]byte
 }
 
 // times reads a count, and then yields that many times unless there is an error.
@@ -85,72 +81,16 @@ func (r *streamReader) read() {
 }
 
 func (r *streamReader) readNode() {
-	name := r.name()
-	if r.expect(len(name) == stream.IDSize, "a stream's node has a bad ID"); r.err != nil {
-		return
-	}
-	p, id := &r.packed, stream.IDFrom(name)
+	var name [stream.IDSize]byte
+	given := r.string()
+	copy(name[:], given)
+	r.expect(len(given) == len(name), "a stream's node has a bad ID")
 	claimed := r.openPacked()
-	live, deleted := r.packedInt(), r.packedInt()
-	r.kept, r.entries = r.kept[:0], r.entries+uint64(live)
-	shared := r.packedPairs(nil, r.packedInt(), true, false)
-	p.expect(r.packedInt() == 0, "a stream's node has bad names")
-	r.node = stream.AppendNames(r.node[:0], shared)
-	empty, namesEnd := live == 0, len(r.kept)
-	for p.err == nil && p.left() > 1 {
-		if r.kept = r.kept[:namesEnd]; r.readEntry(id, shared) {
-			deleted--
-		} else {
-			live--
-		}
+	live, sound := r.nodes.unpack(stream.IDFrom(name[:]), r.packed.window[r.packed.at:], claimed)
+	r.expect(sound, "a stream's node is unsound")
+	if r.entries += uint64(live); live > 0 {
+		r.load(&stream.Content{Part: stream.Part{Kind: stream.NodePart, Name: name[:]}, Node: r.nodes.node})
 	}
-	_, more := r.nextPacked()
-	p.expect(!more && live == 0 && deleted == 0 && (claimed == unknownCount || claimed == p.seen), "a stream's node has the wrong count")
-	if p.err != nil {
-		r.fail(p.err)
-	} else if !empty {
-		r.load(&stream.Content{Part: stream.Part{Kind: stream.NodePart, Name: name}, Node: r.node})
-	}
-}
-
-func (r *streamReader) packedInt() int64 {
-	n, ok := number.ParseInt(r.restOfElement())
-	r.packed.expect(ok, "a stream's node lacks a number")
-	return n
-}
-
-// packedPairs appends n pairs, of which it reads the given halves.
-func (r *streamReader) packedPairs(pairs [][]byte, n int64, fields, values bool) [][]byte {
-	for ; n > 0 && r.packed.err == nil; n-- {
-		var field, value []byte
-		if fields {
-			field = r.keep(r.restOfElement())
-		}
-		if values {
-			value = r.keep(r.restOfElement())
-		}
-		pairs = append(pairs, field, value)
-	}
-	return pairs
-}
-
-// readEntry adds an entry to the node, and reports whether it is a deleted one.
-func (r *streamReader) readEntry(node stream.ID, shared [][]byte) (deleted bool) {
-	start := r.packed.seen
-	flags := r.packedInt()
-	id := stream.ID{Ms: node.Ms + uint64(r.packedInt()), Seq: node.Seq + uint64(r.packedInt())}
-	if flags&entrySharesNames == 0 {
-		r.pairs = r.packedPairs(r.pairs[:0], r.packedInt(), true, true)
-	} else {
-		r.pairs = r.packedPairs(r.pairs[:0], int64(len(shared)/2), false, true)
-		for i := 0; i < len(r.pairs); i += 2 {
-			r.pairs[i] = shared[i]
-		}
-	}
-	length := int64(r.packed.seen - start)
-	r.packed.expect(r.packedInt() == length, "a stream's entry has the wrong length")
-	r.node = stream.AppendEntry(r.node, node, id, r.pairs, flags&entryDeleted != 0)
-	return flags&entryDeleted != 0
 }
 
 func (r *streamReader) readGroup() {

@@ -22,12 +22,6 @@ const (
 	streamWithUnheld   = 27
 )
 
-// The flags of an entry in a stream's listpack.
-const (
-	entryDeleted = 1 << iota
-	entrySharesNames
-)
-
 // UsualWindow is Redis's default. A type byte that has no window stands for it.
 var UsualWindow = stream.Window{Seconds: 100, Size: 100}
 
@@ -116,7 +110,7 @@ func obtain[T any](m *map[string]*T, name []byte) *T {
 func (e *Encoder) AppendPart(b []byte, o *Outline, c *stream.Content) ([]byte, error) {
 	switch o.code = max(o.code, streamCodeFor(c)); c.Kind {
 	case stream.NodePart:
-		n, err := stream.ParseNode(stream.IDFrom(c.Name), c.Node)
+		n, err := c.OpenNode()
 		if err != nil {
 			return b, err
 		}
@@ -143,57 +137,6 @@ func (e *Encoder) AppendPart(b []byte, o *Outline, c *stream.Content) ([]byte, e
 		o.receipts[string(producer)] = append(o.receipts[string(producer)], receipt{bytes.Clone(token), c.ID})
 	}
 	return b, nil
-}
-
-// packNode returns the listpack of a node, and counts it in o.
-func (e *Encoder) packNode(o *Outline, n stream.Node) []byte {
-	var entry stream.Entry
-	live, deleted := 0, 0
-	for counting := n; counting.Next(&entry); {
-		if entry.Deleted() {
-			deleted++
-		} else if live++; o.first.IsZero() || entry.ID.Less(o.first) {
-			o.first = entry.ID
-		}
-	}
-	o.nodes, o.length = o.nodes+1, o.length+live
-
-	p, names := &e.packer, slices.Collect(n.Names)
-	p.start()
-	p.int(int64(live))
-	p.int(int64(deleted))
-	p.int(int64(len(names)))
-	for _, name := range names {
-		p.text(name)
-	}
-	p.int(0)
-	for n.Next(&entry) {
-		p.streamEntry(n.ID, &entry)
-	}
-	return p.finish()
-}
-
-func (p *packer) streamEntry(node stream.ID, e *stream.Entry) {
-	start, fields, shares, flags := p.count, e.Len(), e.SharesNames(), int64(0)
-	if e.Deleted() {
-		flags |= entryDeleted
-	}
-	if shares {
-		flags |= entrySharesNames
-	}
-	p.int(flags)
-	p.int(int64(e.ID.Ms - node.Ms))
-	if p.int(int64(e.ID.Seq - node.Seq)); !shares {
-		p.int(int64(fields))
-	}
-	for range fields {
-		field, value := e.Next()
-		if !shares {
-			p.text(field)
-		}
-		p.text(value)
-	}
-	p.int(int64(p.count - start))
 }
 
 func appendUnsigned(b []byte, numbers ...uint64) []byte {

@@ -9,6 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/list"
 )
 
 // An encoding is what a type byte stands for.
@@ -81,6 +82,7 @@ type decoder struct {
 	encoding *encoding
 
 	packed  packed
+	nodes   nodeUnpacker
 	builder element.Builder
 	target  *object.Object
 	visitor Visitor // If set, it takes the place of the builder and its target.
@@ -213,7 +215,6 @@ func parseScore(text []byte) float64 {
 }
 
 func (d *decoder) quicklist() {
-	const plainNode, packedNode = 1, 2
 	for range d.counted {
 		container := uint64(packedNode)
 		if d.encoding.packing == listpack {
@@ -223,9 +224,21 @@ func (d *decoder) quicklist() {
 			d.add(element.Element{Name: d.keep(d.string())})
 		} else {
 			d.expect(container == packedNode, "bad quicklist node")
-			d.unpack(d.openPacked())
+			if claimed := d.openPacked(); !d.adopt(claimed) {
+				d.unpack(claimed)
+			}
 		}
 	}
+}
+
+// adopt reports whether the list has taken the open listpack whole.
+func (d *decoder) adopt(claimed int) bool {
+	rest := d.packed.window[d.packed.at:]
+	if d.visitor != nil || d.encoding.packing != listpack || len(rest) == 0 || rest[len(rest)-1] != packedEnd {
+		return false
+	}
+	d.flush()
+	return d.err == nil && arena.Fits(len(rest)) && list.Of(d.target).Adopt(rest[:len(rest)-1], claimed)
 }
 
 func (d *decoder) onePacked() {

@@ -201,7 +201,7 @@ func (l *lineWriter) Part(c *stream.Content) error {
 }
 
 func (l *lineWriter) writeNode(c *stream.Content) error {
-	node, err := stream.ParseNode(stream.IDFrom(c.Name), c.Node)
+	node, err := c.OpenNode()
 	for e := new(stream.Entry); err == nil && node.Next(e); {
 		if e.Deleted() {
 			continue
@@ -245,7 +245,7 @@ func (m *nodeMaker) add(v rdb.Visitor, id stream.ID, fields []element.Element) e
 	if len(m.node) == 0 {
 		m.first, m.node = id, stream.AppendNames(m.node, m.pairs)
 	}
-	m.last, m.node = id, stream.AppendEntry(m.node, m.first, id, m.pairs, false)
+	m.last, m.node = id, stream.AppendEntry(m.node, m.first, id, m.pairs)
 	if m.length++; m.length%nodeEntries == 0 || len(m.node) > nodeBytes {
 		return m.flush(v)
 	}

@@ -12,16 +12,19 @@ import (
 
 // An element is a tag, up to eight bytes of number, its text if it is not an
 // integer, and the size of all that as a varint written backwards, so that it
-// can be stepped over from either side. Each kind is as long as its
-// counterpart in a listpack, whose size decides a list's encoding.
+// can be stepped over from either side. These are the entries of Redis's
+// listpack, each in its shortest form, so equal elements have equal bytes.
 const (
 	tinyInt    = 0x00 // 0xxxxxxx: the integer.
 	shortText  = 0x80 // 10xxxxxx: the length.
-	smallInt   = 0xC0 // 110xxxxx: the integer's low bits; one byte has the rest.
-	mediumText = 0xE0 // 1110xxxx: the length's low bits; one byte has the rest.
+	smallInt   = 0xC0 // 110xxxxx: the integer's high bits; one byte has the rest.
+	mediumText = 0xE0 // 1110xxxx: the length's high bits; one byte has the rest.
 	longText   = 0xF0 // The length takes four bytes.
-	wideInt    = 0xF0 // Plus 2, 3, 4 or 8: the bytes that the integer takes.
+	wideInt    = 0xF0 // Plus an index into wideInts.
 )
+
+// wideInts are the numbers of bytes that an integer may take after its tag.
+var wideInts = [...]uint8{1: 2, 3, 4, 8}
 
 // Digits is room for the text of an element that is stored as an integer.
 type Digits [20]byte
@@ -45,7 +48,7 @@ func (it *item) set(text []byte) {
 	case n < 1<<6:
 		*it = item{text: text, tag: shortText | byte(n)}
 	case n < 1<<12:
-		*it = item{text: text, tag: mediumText | byte(n)&0xF, number: uint64(n >> 4), width: 1}
+		*it = item{text: text, tag: mediumText | byte(n>>8), number: uint64(n), width: 1}
 	default:
 		*it = item{text: text, tag: longText, number: uint64(n), width: 4}
 	}
@@ -57,13 +60,10 @@ func (it *item) setInt(n int64) {
 	case 0 <= n && n < shortText:
 		*it = item{tag: tinyInt | byte(n)}
 	case signedBits <= 13:
-		*it = item{tag: smallInt | byte(n)&0x1F, number: uint64(n >> 5), width: 1}
+		*it = item{tag: smallInt | byte(n>>8)&0x1F, number: uint64(n), width: 1}
 	default:
-		width := (signedBits + 7) / 8
-		if width > 4 {
-			width = 8
-		}
-		*it = item{tag: wideInt + byte(width), number: uint64(n), width: width}
+		i := min((signedBits-1)/8, len(wideInts)-1)
+		*it = item{tag: wideInt + byte(i), number: uint64(n), width: int(wideInts[i])}
 	}
 }
 
@@ -78,7 +78,13 @@ func (it *item) writeAt(e element) {
 		out[1+i] = byte(it.number >> (8 * i))
 	}
 	size := 1 + it.width + copy(out[1+it.width:], it.text)
-	last := withTrailer(size) - 1
+	writeTrailer(out[size:withTrailer(size)], size)
+}
+
+const maxTrailer = binary.MaxVarintLen32
+
+func writeTrailer(out []byte, size int) {
+	last := len(out) - 1
 	for ; size >= 0x80; size, last = size>>7, last-1 {
 		out[last] = byte(size) | 0x80
 	}
@@ -116,8 +122,8 @@ var fixedSizes = func() (sizes [256]uint8) {
 			sizes[tag] = uint8(2 + tag - shortText)
 		case tag < mediumText:
 			sizes[tag] = 3
-		case tag > wideInt:
-			sizes[tag] = uint8(2 + tag - wideInt)
+		case wideInt < tag && tag < wideInt+len(wideInts):
+			sizes[tag] = 2 + wideInts[tag-wideInt]
 		}
 	}
 	return sizes
@@ -141,7 +147,7 @@ func (e element) longerText() (start, length int) {
 	if in[0] == longText {
 		return 5, int(binary.LittleEndian.Uint32(in[1:]))
 	}
-	return 2, int(in[0]&0xF) | int(in[1])<<4
+	return 2, int(in[0]&0xF)<<8 | int(in[1])
 }
 
 func (e element) previous() element {
@@ -158,22 +164,25 @@ func (e element) previous() element {
 
 // text returns the element as it was given, which lies in its chunk or in room.
 func (e element) text(room *Digits) []byte {
+	switch tag := e.tag(); {
+	case shortText <= tag && tag < smallInt:
+		return arena.Ref(e + 1).Bytes(int(tag - shortText))
+	case mediumText <= tag && tag <= longText:
+		start, length := e.longerText()
+		return (arena.Ref(e) + arena.Ref(start)).Bytes(length)
+	}
+	return strconv.AppendInt(room[:0], e.integer(), 10)
+}
+
+func (e element) integer() int64 {
 	in := arena.Ref(e).Tail()
-	var n int64
 	switch tag := in[0]; {
 	case tag < shortText:
-		n = int64(tag)
-	case tag < smallInt:
-		return arena.Ref(e + 1).Bytes(int(tag - shortText))
+		return int64(tag)
 	case tag < mediumText:
-		n = int64(int8(in[1]))<<5 | int64(tag&0x1F)
-	case tag <= longText:
-		start, length := e.longerText()
-		return in[start : start+length : start+length]
-	default:
-		// The arena lets us read past a block; the shifts drop what is not ours.
-		unused := 64 - 8*(tag-wideInt)
-		n = int64(binary.LittleEndian.Uint64(in[1:])) << unused >> unused
+		return int64(int8(tag<<3))<<5 | int64(in[1])
 	}
-	return strconv.AppendInt(room[:0], n, 10)
+	// The arena lets us read past a block; the shifts drop what is not ours.
+	unused := 64 - 8*wideInts[in[0]-wideInt]
+	return int64(binary.LittleEndian.Uint64(in[1:])) << unused >> unused
 }

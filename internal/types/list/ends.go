@@ -1,9 +1,6 @@
 package list
 
-import (
-	"github.com/riffledb/riffle/internal/arena"
-	"github.com/riffledb/riffle/internal/number"
-)
+import "github.com/riffledb/riffle/internal/arena"
 
 // Push adds one or more elements at one side, one after the other.
 func (l List) Push(side Side, texts ...[]byte) {
@@ -24,7 +21,7 @@ func (l List) Push(side Side, texts ...[]byte) {
 func (l List) Receive(side Side, text []byte) {
 	l.warnEnd(side, 0)
 	size := len(text)
-	if _, isInt := number.ParseInt(text); isInt {
+	if isInteger(text) {
 		size = 0 // Redis has the number, not its digits, when it picks the encoding.
 	}
 	l.expect(1, size)

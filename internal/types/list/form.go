@@ -99,8 +99,13 @@ func (l List) settle() {
 	case !l.isPacked() && l.chunks() == 1 && l.setting().wantsPacked(l.chunk(0)):
 		c := l.chunk(0)
 		l.Arena.Free(l.directory().block)
-		l.Reform(object.Packed, headerSize+c.size())
-		l.chunk(0).fill(c.elements(), c.count(), 0)
-		l.Arena.Free(arena.Ref(c))
+		l.pack(c)
 	}
+}
+
+// pack makes the elements of c the whole of a Packed list, and frees c.
+func (l List) pack(c chunk) {
+	l.Reform(object.Packed, headerSize+c.size())
+	l.chunk(0).fill(c.elements(), c.count(), 0)
+	l.Arena.Free(arena.Ref(c))
 }

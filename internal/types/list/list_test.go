@@ -152,6 +152,21 @@ func (m *machine) Copy(t *rapid.T) {
 	}
 }
 
+func (m *machine) Adopt(t *rapid.T) {
+	source := newList(t, -5)
+	for _, text := range rapid.SliceOfN(texts, 1, 3).Draw(t, "texts") {
+		source.Push(Right, []byte(text))
+	}
+	entries, count := source.chunk(0).elements(), source.chunk(0).count()
+	adopted := m.list.Adopt(entries, count)
+	if adopted != m.list.setting().allows(count, len(entries)) {
+		t.Fatalf("adopted is %v for %d elements in %d bytes", adopted, count, len(entries))
+	}
+	if adopted {
+		source.Walk(0, count, Right, func(text []byte) { m.push(Right, string(text)) })
+	}
+}
+
 func (m *machine) Check(t *rapid.T) {
 	l, n := m.list, len(m.model)
 	if l.Len() != n || l.Exists() != (n > 0) {
@@ -219,6 +234,24 @@ func TestPacksAgainAtHalfTheLimit(t *testing.T) {
 }
 
 var benchText = bytes.Repeat([]byte("x"), 32)
+
+// What is adopted must be what pushing writes, or a search would miss it.
+func FuzzAdopt(f *testing.F) {
+	f.Add([]byte("\x81a\x02\x05\x01\xdf\xff\x02\xf1\x00\x40\x03\xe0\x40"+strings.Repeat("x", 64)+"\x42"), 5)
+	for _, entry := range []string{"\x817\x02", "\xc0\x07\x02", "\xf2\x00\x40\x00\x04", "\xe0\x01a\x03", "\x81a\x03", "\x82a", "\xf5\x01"} {
+		f.Add([]byte(entry), 1)
+	}
+	f.Fuzz(func(t *testing.T, entries []byte, count int) {
+		adopter, pusher := newList(t, -2), newList(t, -5)
+		if !adopter.Adopt(entries, count) {
+			return
+		}
+		adopter.Walk(0, count, Right, func(text []byte) { pusher.Push(Right, text) })
+		if pushed := pusher.chunk(0).elements(); !bytes.Equal(pushed, entries) {
+			t.Fatalf("adopted %q, where pushing writes %q", entries, pushed)
+		}
+	})
+}
 
 func filledList(b *testing.B, length int) *List {
 	l := newList(b, -2)

@@ -73,6 +73,17 @@ func (e *Entry) Len() int {
 	return countTexts(e.body) / 2
 }
 
+// Texts yields what is stored of the fields that Next has yet to return: their
+// values, each after its name unless the entry shares those.
+func (e *Entry) Texts(yield func([]byte) bool) {
+	for b := e.body; len(b) > 0; {
+		var text []byte
+		if text, b = cutText(b); !yield(text) {
+			return
+		}
+	}
+}
+
 // Next takes the next field off the view.
 func (e *Entry) Next() (field, value []byte) {
 	if e.names != nil {
@@ -158,12 +169,29 @@ func AppendNames(b []byte, pairs [][]byte) []byte {
 }
 
 // AppendEntry appends an entry to b, the bytes of the node with the given ID.
-func AppendEntry(b []byte, node, id ID, pairs [][]byte, deleted bool) []byte {
+func AppendEntry(b []byte, node, id ID, pairs [][]byte) []byte {
 	d := draftOf(b, pairs)
-	if deleted {
-		d.tag |= deletedFlag
-	}
 	return d.append(b, node, id)
+}
+
+// AppendText extends the body of an entry, or the names of a node. Given those
+// names, it starts the bytes of the node.
+func AppendText(b, text []byte) []byte { return appendText(b, text) }
+
+// AppendBody is AppendEntry for an entry whose body has been put together.
+func AppendBody(b []byte, node, id ID, body []byte, sharesNames, deleted bool) []byte {
+	tag := uint64(len(body)) << flagBits
+	if !sharesNames {
+		tag |= ownNamesFlag
+	}
+	if deleted {
+		tag |= deletedFlag
+	}
+	return append(appendHead(b, tag, node, id), body...)
+}
+
+func appendHead(b []byte, tag uint64, node, id ID) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(b, tag), id.Ms-node.Ms), id.Seq)
 }
 
 // A draft is an entry that has been measured for a node.
@@ -199,73 +227,5 @@ func (d *draft) size(node, id ID) int {
 }
 
 func (d *draft) append(b []byte, node, id ID) []byte {
-	b = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(b, d.tag), id.Ms-node.Ms), id.Seq)
-	return appendTexts(b, d.texts, d.step)
-}
-
-// A checker reads bytes that may be unsound. After a fault it yields zeros.
-type checker struct {
-	rest   []byte
-	faulty bool
-}
-
-func (c *checker) expect(sound bool) {
-	if !sound {
-		c.rest, c.faulty = nil, true
-	}
-}
-
-func (c *checker) number() uint64 {
-	n, size := binary.Uvarint(c.rest)
-	if c.expect(size > 0); c.faulty {
-		return 0
-	}
-	c.rest = c.rest[size:]
-	return n
-}
-
-func (c *checker) signed() int64 { return int64(c.number()) }
-func (c *checker) id() ID        { return ID{c.number(), c.number()} }
-func (c *checker) text() []byte  { return c.bytes(c.number()) }
-func (c *checker) done() bool    { return !c.faulty && len(c.rest) == 0 }
-
-func (c *checker) bytes(n uint64) (b []byte) {
-	if c.expect(n <= uint64(len(c.rest))); !c.faulty {
-		b, c.rest = c.rest[:n], c.rest[n:]
-	}
-	return b
-}
-
-// texts counts the texts that make up b.
-func (c *checker) texts(b []byte) (n int) {
-	inner := checker{rest: b}
-	for ; len(inner.rest) > 0; n++ {
-		inner.text()
-	}
-	c.expect(!inner.faulty)
-	return n
-}
-
-// ParseNode views the bytes of a node, if they are sound: its entries ascend
-// from its ID, and not all of them are deleted.
-func ParseNode(id ID, b []byte) (Node, error) {
-	c, live := checker{rest: b}, 0
-	names := c.texts(c.text())
-	c.expect(names > 0 && len(b) <= maxNodeSize)
-	for least, more := id, true; len(c.rest) > 0; {
-		tag, at := c.number(), ID{id.Ms + c.number(), c.number()}
-		texts := c.texts(c.bytes(tag >> flagBits))
-		if tag&ownNamesFlag == 0 {
-			c.expect(texts == names)
-		} else {
-			c.expect(texts > 0 && texts%2 == 0)
-		}
-		c.expect(more && !at.Less(least))
-		least, more = at.Next()
-		live += int(^tag & deletedFlag)
-	}
-	if c.faulty || live == 0 {
-		return Node{}, ErrMalformed
-	}
-	return openNode(id, b), nil
+	return appendTexts(appendHead(b, d.tag, node, id), d.texts, d.step)
 }

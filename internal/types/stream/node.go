@@ -22,7 +22,8 @@ type nodeHeader struct {
 	label
 	used, room    uint32
 	live, deleted uint32
-	weight        uint32
+	// weight is zero in a node that was loaded, until an entry asks to join it.
+	weight uint32
 	// last is the ID of the last entry, deleted or not.
 	last ID
 }
@@ -92,7 +93,7 @@ func (s Stream) resizeTail(room int) {
 // and their values, and size is their total length.
 func (s Stream) Add(id ID, pairs [][]byte, size int) {
 	state := s.editState()
-	if s.tail != 0 && s.admits(s.tail.header(), size) {
+	if s.tail != 0 && s.admits(s.tail, size) {
 		s.warnNode(s.tail)
 	} else {
 		s.startNode(id, pairs)
@@ -114,7 +115,11 @@ func (s Stream) Add(id ID, pairs [][]byte, size int) {
 }
 
 // admits reports whether a node takes another entry, of the given size.
-func (s Stream) admits(h *nodeHeader, size int) bool {
+func (s Stream) admits(n node, size int) bool {
+	h := n.header()
+	if h.weight == 0 {
+		h.weight = uint32(nodeWeight(n.open()))
+	}
 	most, entries := s.Limits.StreamNodeBytes, s.Limits.StreamNodeEntries
 	if most == 0 || most > MaxEntrySize {
 		most = MaxEntrySize
@@ -143,23 +148,6 @@ func (s Stream) startNode(id ID, pairs [][]byte) {
 	b := AppendNames(n.bytes(), pairs)
 	names, _ := cutText(b)
 	n.header().used, n.header().weight = uint32(len(b)), uint32(namesWeight(names))
-	s.linkNode(n)
-}
-
-// loadNode adds a node with sound bytes.
-func (s Stream) loadNode(id ID, b []byte) {
-	r, e := openNode(id, b), Entry{}
-	h := nodeHeader{label: labelOf(id), used: uint32(len(b)), weight: uint32(namesWeight(r.names))}
-	for r.Next(&e) {
-		h.weight += uint32(entryWeight(id, e.ID, e.body, e.SharesNames()))
-		if h.last = e.ID; e.Deleted() {
-			h.deleted++
-		} else {
-			h.live++
-		}
-	}
-	n := allocNode(s.Arena, h, len(b))
-	copy(n.bytes(), b)
 	s.linkNode(n)
 }
 

@@ -82,6 +82,8 @@ type Content struct {
 	Held  bool
 	// ID is the one in a receipt.
 	ID ID
+	// stored means that Node lies in a stream, and so is sound.
+	stored bool
 }
 
 func appendNumbers(b []byte, numbers ...int64) []byte {
@@ -116,7 +118,7 @@ func (c *Content) value(room []byte) []byte {
 }
 
 // Parse makes c the part with the given name and value, into which it points.
-// It leaves a node's bytes for [ParseNode] to check.
+// It leaves a node's bytes for [Content.OpenNode] to check.
 func (c *Content) Parse(name, value []byte) error {
 	n, v := checker{rest: name}, checker{rest: value}
 	kind := n.bytes(1)
@@ -128,7 +130,7 @@ func (c *Content) Parse(name, value []byte) error {
 		c.State = State{v.id(), v.id(), v.signed(), Window{v.signed(), v.signed()}, v.signed(), v.signed()}
 		v.expect(len(c.Name) == 0)
 	case NodePart:
-		c.Node, v.rest = value, nil
+		c.Node, c.stored, v.rest = value, false, nil
 	case GroupPart:
 		c.Progress = Progress{v.id(), v.signed()}
 	case ConsumerPart:

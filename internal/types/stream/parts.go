@@ -44,7 +44,7 @@ func (s Stream) fill(c *Content, e entry.Entry) {
 	case StatePart:
 		c.State = s.state
 	case NodePart:
-		c.Node = node(e).bytes()
+		c.Node, c.stored = node(e).bytes(), true
 	case GroupPart:
 		c.Progress = payload[group](e).progress
 	case ConsumerPart:
@@ -118,22 +118,19 @@ func (s Stream) Revert(name, value []byte, found bool) {
 		return
 	}
 	var c Content
-	if err := c.Parse(name, value); err != nil {
-		panic(fmt.Sprintf("stream: part %q is not what it was: %v", name, err))
+	if c.Parse(name, value) != nil || s.put(&c) != nil {
+		panic(fmt.Sprintf("stream: part %q is not what it was", name))
 	}
-	s.put(&c)
 }
 
 // put adds or replaces a part. A group or consumer that it belongs to is made
 // to exist, so parts may come in any order.
-func (s Stream) put(c *Content) {
+func (s Stream) put(c *Content) error {
 	switch c.Kind {
 	case StatePart:
 		*s.editState() = c.State
 	case NodePart:
-		s.warn(NodePart, nil, c.Name)
-		s.drop(c.Part)
-		s.loadNode(IDFrom(c.Name), c.Node)
+		return s.putNode(c)
 	case GroupPart:
 		s.warn(GroupPart, nil, c.Name)
 		s.ensureGroup(c.Name).progress = c.Progress
@@ -148,6 +145,20 @@ func (s Stream) put(c *Content) {
 	case ReceiptPart:
 		s.setReceipt(c.Name, c.ID)
 	}
+	return nil
+}
+
+func (s Stream) putNode(c *Content) error {
+	h, err := survey(IDFrom(c.Name), c.Node)
+	if err != nil {
+		return err
+	}
+	s.warn(NodePart, nil, c.Name)
+	s.drop(c.Part)
+	n := allocNode(s.Arena, h, len(c.Node))
+	copy(n.bytes(), c.Node)
+	s.linkNode(n)
+	return nil
 }
 
 func (s Stream) putConsumer(group, name []byte) Consumer {
@@ -195,14 +206,8 @@ func (l *Loader) Loaded() int { return l.loaded }
 
 // Load adds a part.
 func (l *Loader) Load(c *Content) error {
-	if c.Kind == NodePart {
-		if _, err := ParseNode(IDFrom(c.Name), c.Node); err != nil {
-			return err
-		}
-	}
-	l.stream.put(c)
 	l.loaded++
-	return nil
+	return l.stream.put(c)
 }
 
 // Finish checks that the parts make a stream.

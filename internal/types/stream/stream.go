@@ -130,9 +130,11 @@ func Free(a *arena.Arena, value []byte) {
 func Unshare(env *object.Env, value []byte) {
 	o, original := object.New(env, object.Stream), *headerOf(value)
 	from, to := Stream{o, &original, nil}, Stream{o, headerOf(value), nil}
-	*to.header = header{parts: 1}
-	from.Parts(nil, func(name, value []byte) bool {
-		to.Revert(name, value, true)
-		return true
+	*to.header = header{length: original.length, state: original.state, parts: 1 + original.nodes.Len()}
+	to.nodes = original.nodes.Clone(env.Arena, func(e entry.Entry) entry.Entry {
+		return entry.Entry(env.Arena.Clone(arena.Ref(e)))
 	})
+	if to.findEnds(); to.parts < original.parts {
+		from.Contents(Part{Kind: GroupPart}, func(c *Content) bool { return to.put(c) == nil })
+	}
 }

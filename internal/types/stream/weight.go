@@ -68,3 +68,12 @@ func entryWeight(node, id ID, body []byte, sharesNames bool) int {
 	}
 	return flags + intWeight(int64(id.Ms-node.Ms)) + intWeight(int64(id.Seq-node.Seq)) + weight + intWeight(count+flagsAndID)
 }
+
+// nodeWeight is the weight of a node without the counts of its entries.
+func nodeWeight(n Node) int {
+	weight := namesWeight(n.names)
+	for e := (Entry{}); n.Next(&e); {
+		weight += entryWeight(n.ID, e.ID, e.body, e.SharesNames())
+	}
+	return weight
+}
