@@ -78,11 +78,14 @@ func (a *Arena) Clone(r Ref) Ref {
 
 // Free gives up the block at r.
 func (a *Arena) Free(r Ref) {
-	if invariants.Enabled {
-		poison(r)
-	}
-	a.unpublished -= int64(r.Size())
 	info := pageOf(r).info()
+	size := int64(info.blockSize())
+	if r.Lent() && !info.letGo() {
+		a.unpublished -= size // It is a reply now, and no longer data.
+		return
+	}
+	poison(r)
+	a.unpublished -= size
 	class := info.class
 	if class == 0 {
 		pool.give(pageOf(r))
@@ -134,6 +137,9 @@ func (a *Arena) Trim() {
 const freshByte, freedByte = 0xCD, 0xDE
 
 func poison(r Ref) {
+	if !invariants.Enabled {
+		return
+	}
 	block := r.Bytes(r.Size())
 	if body := block[minBlock:]; len(body) >= 8 && bytes.Count(body, []byte{freedByte}) == len(body) {
 		panic(fmt.Sprintf("arena: block %#x freed twice", r))

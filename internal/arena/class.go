@@ -68,6 +68,25 @@ func Fit(size int) int {
 func (r Ref) Size() int {
 	p := pageOf(r).info()
 	if p.class == 0 {
+		return p.blockSize() - int(r%pageSize)
+	}
+	return p.blockSize()
+}
+
+// LargeBlock is the size above which a block can [Ref.Shift].
+const LargeBlock = slabMax
+
+// Shift moves the start of the block at r by n bytes, and leaves its end. That
+// is possible only for a large block, within some kilobytes after its first start.
+func (r Ref) Shift(n int) (_ Ref, ok bool) {
+	if to := r + Ref(n); pageOf(r).info().class == 0 && pageOf(to) == pageOf(r) {
+		return to, true
+	}
+	return r, false
+}
+
+func (p *pageInfo) blockSize() int {
+	if p.class == 0 {
 		return int(p.length) * pageSize
 	}
 	return int(classes[p.class].size)

@@ -77,8 +77,8 @@ func (h *Heap) refill(class uint8, spare *freeList) {
 		// While no freed block waits, the blocks in use are the first ones.
 		r := slab.ref() + Ref(info.live)*Ref(c.size)
 		if info.freed != 0 {
-			r = info.freed
-			info.freed = *At[Ref](r)
+			r = slab.ref() + Ref(info.freed-1)
+			info.freed = *At[uint32](r)
 		}
 		spare.push(r)
 		if info.live++; info.live == c.capacity {
@@ -101,7 +101,7 @@ func (h *Heap) drain(class uint8, spare *freeList, n uint32) {
 		if info.live == c.capacity {
 			slabs.reopen(slab)
 		}
-		*At[Ref](r), info.freed = info.freed, r
+		*At[uint32](r), info.freed = info.freed, uint32(r-slab.ref())+1
 		if info.live--; info.live > 0 {
 			continue
 		}

@@ -1,6 +1,9 @@
 package arena
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 const (
 	pageBits = 13
@@ -14,8 +17,8 @@ type page uint32
 // a slab or one large block.
 type pageInfo struct {
 	// These are valid on the first page of a run.
-	freed      Ref  // A slab's list of freed blocks.
-	prev, next page // Neighbours in a pageList.
+	freed      uint32 // The first of a slab's freed blocks, as one more than its offset.
+	prev, next page   // Neighbours in a pageList.
 	length     uint32
 	live       uint16 // A slab's blocks that are in use or spare in an arena.
 
@@ -29,6 +32,8 @@ type pageInfo struct {
 	idle, released bool
 	// condemned is set on every page of a slab that is being emptied.
 	condemned bool
+	// loans counts the holders, less one, of the block that starts in this page.
+	loans atomic.Int32
 }
 
 // pageInfos is the start of an array with an element for each page.

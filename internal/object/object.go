@@ -117,7 +117,13 @@ func (o *Object) Deadline() Deadline {
 }
 
 // SetDeadline changes the deadline of a key that exists.
-func (o *Object) SetDeadline(d Deadline) { o.reshape(len(o.value), len(o.value), d) }
+func (o *Object) SetDeadline(d Deadline) {
+	if len(o.value) > shortMax {
+		o.stamp(d) // Which need not move a value that is lent.
+	} else {
+		o.reshape(len(o.value), len(o.value), d)
+	}
+}
 
 // Due is [Record.Due], and Never for a missing key.
 func (o *Object) Due() Deadline { return o.due }
@@ -150,8 +156,8 @@ func (o *Object) Resize(size int) []byte {
 func (o *Object) Splice(from, to, size int) []byte {
 	oldSize := len(o.value)
 	newSize := oldSize - (to - from) + size
-	if newSize > oldSize {
-		o.Resize(newSize)
+	if newSize > oldSize || o.lent() {
+		o.Resize(max(newSize, oldSize))
 	}
 	copy(o.value[from+size:], o.value[to:oldSize])
 	if newSize <= oldSize {
@@ -195,8 +201,12 @@ func (o *Object) Detach() Record {
 
 // Attach gives a missing key a record of that key: the reverse of Detach.
 func (o *Object) Attach(r Record) {
-	o.record, o.value, o.kind, o.form, o.due, o.changed = r, r.Value(), r.Type(), r.Form(), r.Due(), true
+	o.hold(r)
 	o.relink(Record{})
+}
+
+func (o *Object) hold(r Record) {
+	o.record, o.value, o.kind, o.form, o.due, o.changed = r, r.Value(), r.Type(), r.Form(), r.Due(), true
 }
 
 // Expect sets the type with which a missing key will be created.
@@ -219,7 +229,11 @@ func (o *Object) reshape(size, keep int, d Deadline) {
 			tag, header = tag|dueFlag, longestHeader
 		}
 	}
-	if !old.Exists() || !o.fits(tag, header, size) {
+	switch {
+	case old.Exists() && o.fits(tag, header, size) && !o.lent():
+	case size > arena.LargeBlock:
+		o.record = o.newLargeRecord(header, size)
+	default:
 		o.record.Entry, o.record.payload = entry.New(o.Arena, o.key, header+size)
 	}
 	o.value, o.changed = (o.record.payload + arena.Ref(header)).Bytes(size), true

@@ -25,13 +25,21 @@ type machine struct {
 	kind     Type
 	form     Form
 	deadline Deadline
+	loans    []loan
+}
+
+// A loan is bytes that must stay as they were, whatever becomes of the key.
+type loan struct {
+	ticket      uint64
+	bytes, were []byte
 }
 
 var (
 	// Sizes cluster at the end of the short layout.
-	sizes     = rapid.OneOf(rapid.IntRange(0, 40), rapid.IntRange(shortMax-12, shortMax+12), rapid.IntRange(0, 70_000))
-	forms     = rapid.SampledFrom([]Form{Packed, Linked, Integers, Patched})
-	deadlines = rapid.SampledFrom([]Deadline{Never, Never, 1, 1 << 62})
+	sizes      = rapid.OneOf(rapid.IntRange(0, 40), rapid.IntRange(shortMax-12, shortMax+12), rapid.IntRange(0, 70_000))
+	forms      = rapid.SampledFrom([]Form{Packed, Linked, Integers, Patched})
+	keyLengths = rapid.SampledFrom([]int{0, 1, 16, 127, 128, 20_000})
+	deadlines  = rapid.SampledFrom([]Deadline{Never, Never, 1, 1 << 62})
 )
 
 func (m *machine) record() Record {
@@ -115,6 +123,36 @@ func (m *machine) Touch(t *rapid.T) {
 	}
 }
 
+func (m *machine) Lend(*rapid.T) {
+	if len(m.value) >= arena.MinLoan {
+		m.loans = append(m.loans, loan{m.record().Lend(), m.record().Value(), slices.Clone(m.value)})
+	}
+}
+
+func (m *machine) Return(t *rapid.T) {
+	if len(m.loans) == 0 {
+		return
+	}
+	if !bytes.Equal(m.loans[0].bytes, m.loans[0].were) {
+		t.Fatal("a value changed while it was lent")
+	}
+	m.env.Arena.Heap().Return(m.loans[0].ticket)
+	m.loans = m.loans[1:]
+}
+
+func (m *machine) Rename(t *rapid.T) {
+	key := bytes.Repeat([]byte{m.serial}, keyLengths.Draw(t, "key length"))
+	if !m.exists || bytes.Equal(key, m.key) || !m.object.CanRename(key) {
+		return
+	}
+	from, at := m.object, arena.RefOf(m.object.Value())
+	m.key, m.deadline = key, deadlines.Draw(t, "deadline")
+	m.open()
+	if m.object.Take(&from, m.deadline); from.Exists() || m.home.Len() != 1 || arena.RefOf(m.object.Value()) != at {
+		t.Fatal("the old key remains, or the value moved")
+	}
+}
+
 func (m *machine) Remove(*rapid.T) {
 	m.object.Remove()
 	m.exists, m.value, m.form, m.deadline = false, nil, Packed, Never
@@ -157,10 +195,12 @@ func (m *machine) Check(t *rapid.T) {
 
 func TestAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		keyLength := rapid.SampledFrom([]int{0, 1, 16, 127, 128, 20_000}).Draw(t, "key length")
+		keyLength := keyLengths.Draw(t, "key length")
 		m := &machine{env: Env{Arena: arenatest.New(t)}, key: bytes.Repeat([]byte("k"), keyLength), kind: String}
 		m.open()
 		t.Repeat(rapid.StateMachineActions(m))
-		m.object.Remove()
+		for m.object.Remove(); len(m.loans) > 0; {
+			m.Return(t)
+		}
 	})
 }
