@@ -2,6 +2,7 @@ package difftest
 
 import (
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -51,6 +52,7 @@ func TestSoak(t *testing.T) {
 	expectLevel(t, levels)
 	s.round(t)
 	s.expectVariety(t)
+	s.expectCompaction(t)
 	expectSameAfterRestart(t, s.replica, "replica's journal")
 	expectSameAfterRestart(t, s.primary, "primary's journal")
 }
@@ -157,4 +159,19 @@ func (s *soak) expectVariety(t *testing.T) {
 			t.Errorf("the soak never raised %s", field)
 		}
 	}
+}
+
+// expectCompaction shows that fragment does its job, since nothing counts compactions.
+// No client is left and the clock stands still, so nothing else could free the slabs.
+func (s *soak) expectCompaction(t *testing.T) {
+	c := redistest.Dial(t, s.primary.Addr)
+	defer c.Close()
+	c.Do("FLUSHALL", "SYNC")
+	info := c.Do("EVAL", fragment+" return redis.call('info', 'memory')", "0", "400").Text
+	_, rest, _ := strings.Cut(info, "mem_stranded:")
+	var stranded int
+	if _, err := fmt.Sscan(rest, &stranded); err != nil {
+		t.Fatalf("%v in %q", err, info)
+	}
+	await(t, "a compaction", func() bool { return c.InfoInt("mem_stranded") < stranded/2 })
 }
