@@ -1,10 +1,11 @@
 package arena
 
 import (
-	"errors"
 	"fmt"
 	"math/bits"
 	"unsafe"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // Alloc cannot fail: by then a command is half done. So the pool keeps memory
@@ -16,10 +17,12 @@ const (
 	leastReserve = 2 * smallStart
 	// smallWrite is how much may be written without asking, while the reserve is whole.
 	smallWrite = 256 << 10
+	// usefulRun holds any slab, and any segment of a table.
+	usefulRun = 256 << 10
 )
 
 // ErrNoMemory is for work that [Affords] or [Fits] has refused.
-var ErrNoMemory = errors.New("the system has no more memory for this server")
+var ErrNoMemory = process.ErrNoMemory
 
 // Affords reports whether the system has the memory for a write of n bytes.
 func Affords(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.affords(n) }
@@ -31,29 +34,48 @@ func Fits(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.fit
 // Cramped reports whether there may be too little memory to copy all that is in use.
 func Cramped() bool { return pool.short.Load() || 4*int(pool.mapped.Load())+baseReserve > pool.limit }
 
+// Limit returns the most bytes that all heaps together may ever take from the system.
+func Limit() int64 {
+	_ = reserveOnce() // NewHeap reports it.
+	return int64(pool.limit + pool.limit/pageSize*pageInfoSize + hugePage)
+}
+
 func (pp *pagePool) affords(n int) bool {
 	pp.mu.Lock()
 	defer pp.mu.Unlock()
-	// Much of the reserve may be scattered among the runs in use, but not all.
+	// Half of the reserve may be in scraps among the runs in use.
 	size := n + pp.reserve(pagesFor(n))
-	return pp.has(size, size-baseReserve/2)
+	move := size - n - baseReserve
+	return pp.has(size, size-baseReserve/2) && (pp.holds(1, n+move) || pp.holds(2, max(n, move))) || pp.extendBy(size)
 }
 
 func (pp *pagePool) fits(n int) bool {
 	pp.mu.Lock()
 	defer pp.mu.Unlock()
-	return pp.has(n+leastReserve, n+leastReserve)
+	size := n + leastReserve
+	return pp.has(size, size) && pp.holds(1, n+smallStart) || pp.extendBy(size)
 }
 
-// has reports whether size bytes can be had, with whole of them in one piece.
-func (pp *pagePool) has(size, whole int) bool {
-	end := int(pp.mapped.Load())
-	beyond, vacant := pp.committed-end, end-pp.inUse*pageSize
-	if beyond+vacant >= size && (beyond >= whole || pp.bestFit(pagesFor(whole)) != 0) {
-		return true
-	}
-	return pp.commitTo(end+size) == nil
+// has reports whether size bytes are at hand, with so many of them in useful runs.
+func (pp *pagePool) has(size, useful int) bool {
+	return pp.committed-pp.inUse*pageSize >= size && pp.holds(useful/usefulRun, usefulRun)
 }
+
+// holds reports whether count blocks of a size could be had without asking the system.
+func (pp *pagePool) holds(count, size int) bool {
+	length := max(pagesFor(size), 1)
+	// The pool grows in steps, the last of which it may not be able to take.
+	count -= max(pp.committed-int(pp.mapped.Load())-smallStart, 0) / pageSize / length
+	// No run in a lower bin is long enough. Long ones first, for they settle it soonest.
+	for bin := len(pp.vacant) - 1; bin >= binOf(length) && count > 0; bin-- {
+		for run := pp.vacant[bin].first; run != 0 && count > 0; run = run.info().next {
+			count -= int(run.info().length) / length
+		}
+	}
+	return count <= 0
+}
+
+func (pp *pagePool) extendBy(size int) bool { return pp.commitTo(int(pp.mapped.Load())+size) == nil }
 
 // reserve includes room to move the longest run, as RENAME or APPEND would,
 // once a run of the given length has been taken too.

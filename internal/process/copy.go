@@ -36,8 +36,16 @@ func Append(b, more []byte) []byte {
 func appendInSteps(b, more []byte) []byte {
 	size := len(b) + len(more)
 	if size > cap(b) {
-		b = Append(make([]byte, 0, size+size/4), b)
+		b = Move(b, max(size+size/8, 2*len(b)))
 	}
 	copyInSteps(b[len(b):size], more)
 	return b[:size]
+}
+
+// Move returns a copy of b with the given capacity, to be used in its place.
+func Move(b []byte, capacity int) []byte {
+	moved := make([]byte, len(b), capacity)
+	Copy(moved, b)
+	outgrown(len(b))
+	return moved
 }

@@ -1,5 +1,5 @@
-// Package process asks the operating system what this process has used, and
-// lets its threads share a core.
+// Package process asks the operating system what this process has used, keeps
+// its Go heap within what the system allows, and lets its threads share a core.
 package process
 
 import (

@@ -1,0 +1,107 @@
+package process
+
+import (
+	"errors"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+	"unsafe"
+)
+
+// Go ends the process when its heap is refused memory, and a control group kills
+// it. So whatever is as large as a client makes it asks first.
+const (
+	// smallAsk is how much may be taken without asking.
+	smallAsk = 1 << 20
+	// leastCeiling is left to the heap however much else the process holds, which may be in swap.
+	leastCeiling = 32 << 20
+	// hugeBuffer is worth a collection when it is outgrown.
+	hugeBuffer = 64 << 20
+)
+
+// ErrNoMemory is for work that has asked for memory, and has been refused.
+var ErrNoMemory = errors.New("the system has no more memory for this server")
+
+// A Budget is the memory that the Go heap may take.
+type Budget struct {
+	// Addresses is all that the runtime may ever map. It never unmaps any.
+	Addresses int64
+	// Resident is the memory of the whole process, of which Outside says how much is not Go's.
+	Resident int64
+	Outside  func() int64
+}
+
+var budget atomic.Pointer[Budget]
+
+// Confine holds the Go heap to b from now on. It is for a program, since the
+// heap of a library is its host's.
+func Confine(b Budget) {
+	budget.Store(&b)
+	go b.paceCollector()
+}
+
+func (b *Budget) ceiling() int64 {
+	return min(b.Addresses, max(b.Resident-b.Outside(), leastCeiling))
+}
+
+// paceCollector keeps garbage from filling the heap, as the room for that changes.
+func (b *Budget) paceCollector() {
+	configured := debug.SetMemoryLimit(-1)
+	for set := configured; ; time.Sleep(time.Second) {
+		// Each change stops the world.
+		if due := min(configured, b.ceiling()/4*3); due < set-set/16 || due-due/16 > set {
+			debug.SetMemoryLimit(due)
+			set = due
+		}
+	}
+}
+
+// Affords reports whether the Go heap can take n more bytes.
+func Affords(n int) bool { return n <= smallAsk || affords(int64(n)) }
+
+func affords(n int64) bool {
+	b := budget.Load()
+	if b == nil {
+		return true
+	}
+	most := b.ceiling() / 8 * 7 // The rest is for all that does not ask.
+	if n > most {
+		return false
+	}
+	if b.holds(n, most, false) {
+		return true
+	}
+	runtime.GC()
+	return b.holds(n, most, true)
+}
+
+// holds reports whether n more bytes leave the heap within most, and have addresses.
+// Those that were used before may be in pieces, so only half of them count.
+func (b *Budget) holds(n, most int64, collected bool) bool {
+	h := readHeap()
+	fresh, reusable := b.Addresses-h.mapped, h.idle/2
+	return h.mapped-h.idle+n <= most && (n <= reusable || n <= fresh && (collected || n <= fresh/2))
+}
+
+// Grow returns s with room for n more elements, or false if the heap cannot afford
+// that. It doubles: append would grow a large slice by a quarter, and so copy it
+// five times over, and slices.Grow would touch all of the new room.
+func Grow[T any](s []T, n int) ([]T, bool) {
+	if cap(s)-len(s) >= n {
+		return s, true
+	}
+	size := len(s) + max(n, len(s))
+	if !Affords(size * int(unsafe.Sizeof(s[0]))) {
+		return s, false
+	}
+	return append(make([]T, 0, size), s...), true
+}
+
+// outgrown notes that a buffer has become garbage. The collector would leave a
+// huge one resident until the heap had doubled again.
+func outgrown(size int) {
+	if size >= hugeBuffer && budget.Load() != nil {
+		go debug.FreeOSMemory()
+	}
+}
