@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"log/slog"
 	"math"
 	"runtime"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // fitMemory gives maxmemory a default under which a full server refuses or
@@ -21,6 +24,19 @@ func fitMemory(cfg *config.Config, limit int64, log *slog.Logger) {
 	case cfg.MaxMemory == 0 || cfg.MaxMemory > limit-program:
 		log.Warn("maxmemory does not keep the server within its control group's limit, at which it would be killed", "limit", limit)
 	}
+}
+
+// confineHeap gives the Go heap what the data leaves of the control group's
+// limit or, without one, of the machine's memory.
+func confineHeap(limit int64) {
+	process.Confine(process.Budget{
+		Addresses: process.HeapAddresses(arena.Limit()),
+		Resident:  cmp.Or(limit, process.SystemBytes()+process.SwapBytes(), math.MaxInt64),
+		Outside: func() int64 {
+			inUse, idle := arena.Pages()
+			return inUse + idle
+		},
+	})
 }
 
 // reserveLoops returns the number of event loops to run. A busy loop never

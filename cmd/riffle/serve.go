@@ -40,6 +40,7 @@ func serve(args []string) error {
 	}
 	quota := process.ReadQuota(os.DirFS("/"))
 	fitMemory(cfg, quota.Bytes, log)
+	confineHeap(quota.Bytes)
 
 	listeners, err := server.Listen(cfg)
 	if err != nil {

@@ -1,17 +1,50 @@
 package command
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
-var errNoMemory = keyspace.ErrNoMemory
+var (
+	errNoMemory = resp.ErrNoMemory
+	// ErrReplyMemory replaces a reply whose writer has starved.
+	ErrReplyMemory = errors.New("OOM the command has run, but the system has no memory for its reply")
+)
+
+// assuredPast returns the length of replies up to which none may be lost, if no
+// command starts past limit. It leaves room for an error, and for what no handler writes.
+func assuredPast(limit int) int {
+	const room = 64 << 10
+	return min(limit, math.MaxInt-room) + room
+}
 
 // unaffordable reports whether commands with these flags must be refused size more bytes.
-func unaffordable(flags Flags, size int) bool { return !arena.Affords(size) && flags&DenyOOM != 0 }
+func (s *Session) unaffordable(flags Flags, size int) bool {
+	const logCopies = 3 // In the transaction, in the journal and for replicas.
+	return (!arena.Affords(size) || !process.Affords(logCopies*size) && s.tx.Logging()) && flags&DenyOOM != 0
+}
+
+// AffordBuffers ends the session unless there is memory for its connection's
+// buffers to take size more bytes, and for its MULTI block to go on growing.
+func (s *Session) AffordBuffers(size int, w *resp.Writer) {
+	if !process.Affords(size+2*s.multi.size) && !s.closing {
+		s.abandon(w, errNoMemory)
+	}
+}
+
+// affordScratch is for a handler that is about to take size bytes of the Go heap.
+func affordScratch(size int) error {
+	if !process.Affords(size) {
+		return errNoMemory
+	}
+	return nil
+}
 
 // afford is for a handler that is about to write far more than its arguments
 // hold. A replay stops only at what it could not survive.

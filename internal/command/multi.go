@@ -138,7 +138,7 @@ func serveExec(s *Session, _ resp.Args, w *resp.Writer) error {
 		}
 	}
 	if m.flags&Write != 0 {
-		if unaffordable(m.flags, m.size) {
+		if s.unaffordable(m.flags, m.size) {
 			return s.abortExec(errNoMemory)
 		}
 		if err := s.AdmitWrite(m.size); err != nil {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/riffledb/riffle/internal/chrono"
@@ -44,6 +45,7 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 	s.config, s.spent = s.engine.Config(), s.Blocked()
 	s.received += int64(len(in) - s.unread)
 	s.reviewWatchers()
+	w.Assured = assuredPast(limit)
 	for early = s.mustStop(w, limit); !early && consumed < len(in); {
 		parsed, err := s.parseWindow(in, consumed)
 		if consumed, early = s.runWindow(w, limit, parsed); early {
@@ -220,7 +222,7 @@ func (s *Session) admit(r *request) error {
 	}
 	if c.Is(Write) {
 		size := effectSize(r.args)
-		if unaffordable(c.Flags, size) {
+		if s.unaffordable(c.Flags, size) {
 			return errNoMemory
 		}
 		return s.AdmitWrite(size)
@@ -258,6 +260,10 @@ func (s *Session) run(c *Command, args resp.Args, w *resp.Writer) (err error) {
 	}
 	s.commands++
 	s.worker.tally[commands]++
+	if w.Starved {
+		// Inside EXEC it is the whole reply that is lost.
+		w.Starved, err = s.nested, cmp.Or(err, ErrReplyMemory)
+	}
 	if err != nil {
 		if asWait(err) == nil {
 			s.worker.meter.ledger.fail(c)
@@ -284,7 +290,7 @@ func (s *Session) Call(c *Command, args resp.Args, w *resp.Writer) error {
 	if c.Is(Write) {
 		// A script that has begun to write must be let finish, memory permitting; its reply then waits.
 		written, size := s.tx.Unlogged(), effectSize(args)
-		if unaffordable(c.Flags, size) {
+		if s.unaffordable(c.Flags, size) {
 			s.worker.meter.ledger.reject(c)
 			return errNoMemory
 		}

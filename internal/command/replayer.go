@@ -2,10 +2,12 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
 	"github.com/riffledb/riffle/internal/acl"
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
@@ -45,7 +47,7 @@ func (e *Engine) NewLiveReplayer() *Replayer {
 	s := &Session{engine: e, worker: wk, tx: wk.tx, config: &cfg, profile: profile{labels: new(labels)}, nested: true}
 	s.account.Store(acl.NewSuperuser())
 	wk.session = s
-	return &Replayer{session: s, table: names}
+	return &Replayer{session: s, table: names, replies: resp.Writer{Assured: assuredPast(0)}}
 }
 
 // ownNames returns a table of every command that a log may hold.
@@ -149,11 +151,22 @@ func (r *Replayer) applyAll(effects []keyspace.Effect) error {
 			tx.SetNow(now)
 		}
 		tx.Focus(q.firstKey)
-		r.replies.Truncate(0)
-		if err := s.run(q.command, q.args, &r.replies); err != nil && !effects[i].Failed {
+		if err := r.run(q, effects[i].Failed); err != nil {
 			return fmt.Errorf("%s %.100q: %w", q.command.root, q.args[min(1, len(q.args)-1)], err)
 		}
 	}
 	tx.Forget(0)
+	return nil
+}
+
+// run may use most of the arena's reserve, since the write has been accepted before.
+func (r *Replayer) run(q *request, mayFail bool) error {
+	if q.command.Is(DenyOOM) && !arena.Fits(effectSize(q.args)) {
+		return errNoMemory
+	}
+	r.replies.Buf, r.replies.Starved = r.replies.Buf[:0], false
+	if err := r.session.run(q.command, q.args, &r.replies); !mayFail && !errors.Is(err, ErrReplyMemory) {
+		return err
+	}
 	return nil
 }

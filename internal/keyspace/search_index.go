@@ -1,13 +1,9 @@
 package keyspace
 
-import (
-	"fmt"
-
-	"github.com/riffledb/riffle/internal/arena"
-)
+import "github.com/riffledb/riffle/internal/resp"
 
 // ErrNoMemory is for what the system cannot hold, whatever maxmemory allows.
-var ErrNoMemory = fmt.Errorf("OOM command not allowed: %w", arena.ErrNoMemory)
+var ErrNoMemory = resp.ErrNoMemory
 
 // indexedPerHold is how many keys are added to an index at once: about 100 µs of work.
 const indexedPerHold = 512

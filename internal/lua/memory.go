@@ -3,6 +3,8 @@ package lua
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 // pool hands out pieces of one block, and takes them all back at once.
@@ -86,7 +88,7 @@ func allocateOnHeap[T any](vm *VM, n int) []T {
 }
 
 // Charge accounts for bytes about to be taken from the Go heap for the script,
-// and raises an error if they do not fit within the limit.
+// and raises an error if they do not fit within the limit, or the heap.
 //
 // Frees are not tracked. Instead, when enough has been charged that the limit
 // might be passed, the VM measures what the script can still reach. To keep
@@ -95,6 +97,9 @@ func (vm *VM) Charge(bytes int) {
 	vm.spendOn(bytes)
 	if vm.allowance -= bytes; vm.allowance < 0 && vm.active {
 		vm.checkMemory(bytes)
+	}
+	if !process.Affords(bytes) && vm.active {
+		vm.failMemory(process.ErrNoMemory.Error())
 	}
 }
 

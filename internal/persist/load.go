@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/interop"
 	"github.com/riffledb/riffle/internal/journal"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -204,9 +203,6 @@ func (l *loader) replayJournal(after uint64) (*journal.Recovery, error) {
 	recovery, err := journal.Replay(l.FS, after, func(effects []byte) error {
 		if err := l.ctx.Err(); err != nil {
 			return err
-		}
-		if !arena.Fits(len(effects)) {
-			return arena.ErrNoMemory
 		}
 		defer r.Pause()
 		return r.ApplyEffects(effects)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -16,6 +17,8 @@ const (
 	MaxArgs = 1 << 24
 	// MaxLine is the longest that an inline request or a length may be.
 	MaxLine = 64 << 10
+	// argCost is about the memory that it takes to run a command, for each argument.
+	argCost = 64
 
 	// A client that has yet to authenticate needs no more than these.
 	guestArgs = 10
@@ -29,6 +32,9 @@ type Args [][]byte
 // ErrIncomplete means that a request has not wholly arrived. Every other error
 // from a Parser is the reply for a client that must then be disconnected.
 var ErrIncomplete = errors.New("incomplete request")
+
+// ErrNoMemory is for a request that is too large for the memory that is left.
+var ErrNoMemory = fmt.Errorf("OOM command not allowed: %w", process.ErrNoMemory)
 
 // A Parser reads the requests of one connection, without copying them.
 type Parser struct {
@@ -64,8 +70,12 @@ func (p *Parser) Parse(buf []byte, args Args) (_ Args, length int, err error) {
 		if count, at, err = p.parseCount(buf); err != nil {
 			return args, 0, err
 		}
+		arrived := max(min(count, len(buf)/len("$0\r\n\r\n")), 0)
+		if !process.Affords(arrived * argCost) {
+			return args, 0, ErrNoMemory
+		}
 		// Grown bit by bit, millions of arguments would leave five times their size behind.
-		args = slices.Grow(args, max(min(count, len(buf)/len("$0\r\n\r\n")), 0))
+		args = slices.Grow(args, arrived)
 	}
 	return p.parseBulks(buf, at, count, args)
 }

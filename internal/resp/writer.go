@@ -14,6 +14,11 @@ type Writer struct {
 	// Buf holds the replies written so far.
 	Buf   []byte
 	RESP3 bool
+	// Starved means that something has been left out for want of memory, so
+	// that the reply must be taken back. Buf does not grow while it is set.
+	Starved bool
+	// Assured is the length up to which nothing is left out. Zero is any length.
+	Assured int
 }
 
 // Len returns the number of bytes written. It serves as a mark for [Writer.Truncate]
@@ -40,12 +45,21 @@ func (w *Writer) OK() { w.Buf = append(w.Buf, "+OK\r\n"...) }
 // Status writes a line of text.
 func (w *Writer) Status(text string) { w.line('+', text) }
 
-// Error writes an error, whose text starts with its code.
-func (w *Writer) Error(text string) { w.line('-', text) }
+// Error writes an error, whose text starts with its code. One for which there
+// is no memory is cut short, since nothing would be left to take its place.
+func (w *Writer) Error(text string) {
+	const longestCut = 1 << 10
+	if !w.Starved && !w.Grow(len(text)+3) {
+		text, w.Starved = text[:min(len(text), longestCut)], false
+	}
+	w.line('-', text)
+}
 
 func (w *Writer) line(kind byte, text string) {
-	w.Buf = append(w.Buf, kind)
-	w.endLine(text)
+	if w.Grow(len(text) + 3) {
+		w.Buf = append(w.Buf, kind)
+		w.endLine(text)
+	}
 }
 
 // endLine writes text without its line breaks, which would end the reply early.
@@ -69,18 +83,24 @@ func (w *Writer) Int64(n int64) { w.header(':', n) }
 // Flag writes 1 for true and 0 for false.
 func (w *Writer) Flag(b bool) {
 	if b {
-		w.Buf = append(w.Buf, ":1\r\n"...)
+		w.put(":1\r\n")
 	} else {
-		w.Buf = append(w.Buf, ":0\r\n"...)
+		w.put(":0\r\n")
+	}
+}
+
+func (w *Writer) put(reply string) {
+	if w.Grow(len(reply)) {
+		w.Buf = append(w.Buf, reply...)
 	}
 }
 
 // Null writes the absence of a value.
 func (w *Writer) Null() {
 	if w.RESP3 {
-		w.Buf = append(w.Buf, "_\r\n"...)
+		w.put("_\r\n")
 	} else {
-		w.Buf = append(w.Buf, "$-1\r\n"...)
+		w.put("$-1\r\n")
 	}
 }
 
@@ -89,7 +109,7 @@ func (w *Writer) NullArray() {
 	if w.RESP3 {
 		w.Null()
 	} else {
-		w.Buf = append(w.Buf, "*-1\r\n"...)
+		w.put("*-1\r\n")
 	}
 }
 
@@ -136,7 +156,7 @@ func (w *Writer) Pairs(n int) {
 // Pair starts one element of [Writer.Pairs].
 func (w *Writer) Pair() {
 	if w.RESP3 {
-		w.Buf = append(w.Buf, "*2\r\n"...)
+		w.put("*2\r\n")
 	}
 }
 
@@ -158,9 +178,10 @@ func (w *Writer) Bulk(b []byte) {
 }
 
 func (w *Writer) longBulk(b []byte) {
-	w.reserve(len(b) + 32)
-	w.header('$', int64(len(b)))
-	w.Buf = append(process.Append(w.Buf, b), "\r\n"...)
+	if w.Grow(len(b) + numberRoom) {
+		w.header('$', int64(len(b)))
+		w.Buf = append(process.Append(w.Buf, b), "\r\n"...)
+	}
 }
 
 // BulkOrNull writes b if it was found, and otherwise null.
@@ -189,10 +210,10 @@ func (w *Writer) BulkFloat(f float64) {
 
 // Double writes a number, which in RESP2 is a string.
 func (w *Writer) Double(f float64) {
-	if w.RESP3 {
-		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), "\r\n"...)
-	} else {
+	if !w.RESP3 {
 		w.BulkFloat(f)
+	} else if w.Grow(numberRoom) {
+		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), "\r\n"...)
 	}
 }
 
@@ -217,8 +238,10 @@ func (w *Writer) VerbatimIn(format, text string) {
 	}
 	prefix := [...]byte{' ', ' ', ' ', ':'}
 	copy(prefix[:3], format)
-	w.header('=', int64(len(prefix)+len(text)))
-	w.Buf = append(append(append(w.Buf, prefix[:]...), text...), "\r\n"...)
+	if w.Grow(len(text) + numberRoom) {
+		w.header('=', int64(len(prefix)+len(text)))
+		w.Buf = append(append(append(w.Buf, prefix[:]...), text...), "\r\n"...)
+	}
 }
 
 // Bool writes a boolean, which in RESP2 is 1 or 0.
@@ -237,7 +260,7 @@ func (w *Writer) Bool(b bool) {
 func (w *Writer) BigNumber(digits string) {
 	if w.RESP3 {
 		w.line('(', digits)
-	} else {
+	} else if w.Grow(len(digits) + numberRoom) {
 		w.header('$', int64(len(digits)))
 		w.endLine(digits)
 	}
@@ -246,8 +269,9 @@ func (w *Writer) BigNumber(digits string) {
 func (w *Writer) header(kind byte, n int64) {
 	at := len(w.Buf)
 	if uint64(n) >= uint64(len(shortHeaders)) || cap(w.Buf)-at < 8 {
-		w.reserve(32)
-		w.Buf = append(strconv.AppendInt(append(w.Buf, kind), n, 10), "\r\n"...)
+		if w.Grow(numberRoom) {
+			w.Buf = append(strconv.AppendInt(append(w.Buf, kind), n, 10), "\r\n"...)
+		}
 		return
 	}
 	header := shortHeaders[n]
@@ -255,13 +279,22 @@ func (w *Writer) header(kind byte, n int64) {
 	w.Buf = w.Buf[:at+int(header>>56)]
 }
 
-// reserve doubles the buffer when it is full. Append would grow a large one
-// by a quarter, and copy a long reply five times over; slices.Grow would touch
-// all of the new room.
-func (w *Writer) reserve(n int) {
-	if cap(w.Buf)-len(w.Buf) < n {
-		w.Buf = process.Append(make([]byte, 0, len(w.Buf)+max(n, len(w.Buf), 256)), w.Buf)
+// numberRoom holds any line that is a number.
+const numberRoom = 32
+
+// Grow makes room for n more bytes, or else starves the writer and reports false.
+func (w *Writer) Grow(n int) bool { return cap(w.Buf)-len(w.Buf) >= n || w.grow(n) }
+
+// grow doubles the buffer. Append would grow a large one by a quarter, and copy
+// a long reply five times over; slices.Grow would touch all of the new room.
+func (w *Writer) grow(n int) bool {
+	size := len(w.Buf) + max(n, len(w.Buf), 256)
+	if w.Starved || w.Assured > 0 && len(w.Buf)+n > w.Assured && !process.Affords(size) {
+		w.Starved = true
+		return false
 	}
+	w.Buf = process.Move(w.Buf, size)
+	return true
 }
 
 // shortHeaders[n] is the line that announces n, as a little-endian word. Its

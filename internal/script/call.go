@@ -21,6 +21,9 @@ const (
 	allWork = 1 << 30
 )
 
+// assuredReply leaves room for the error that replaces a reply for which there is no memory.
+const assuredReply = 64 << 10
+
 var (
 	errNoCommand      = errors.New("ERR Please specify at least one argument for this redis lib call")
 	errArgumentType   = errors.New("ERR Lua redis lib command arguments must be strings or integers")
@@ -51,6 +54,7 @@ func (r *runner) execute(c lua.Call) (result lua.Value, failed bool) {
 		return errorTable(c.VM, err.Error()), true
 	}
 	r.replies.Truncate(0)
+	r.replies.Assured = assuredReply
 	cmd, err := r.admit()
 	if err == nil {
 		err = r.session.Call(cmd, r.args, &r.replies)
@@ -60,6 +64,7 @@ func (r *runner) execute(c lua.Call) (result lua.Value, failed bool) {
 	}
 	if err != nil {
 		r.session.CountCallError(err)
+		r.replies.Starved = false
 		r.replies.Error(err.Error())
 	}
 	result, _ = decode(c.VM, r.replies.Buf)

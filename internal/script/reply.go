@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/lua"
 	"github.com/riffledb/riffle/internal/lua/number"
 	"github.com/riffledb/riffle/internal/resp"
@@ -18,6 +19,8 @@ const (
 	valueSize    = 64
 	// checkEvery is how much of that size is written between two checks.
 	checkEvery = 1 << 18
+	// A reply that passes longReply is measured before more of it is written.
+	longReply = 16 << 20
 )
 
 var (
@@ -30,15 +33,22 @@ type encoder struct {
 	runner               *runner
 	w                    *resp.Writer
 	size, checked, depth int
+	values               int
+	// unmeasured is the whole result, until that proves long.
+	unmeasured lua.Value
 }
 
 func (r *runner) reply(w *resp.Writer, result lua.Value) error {
-	e := encoder{runner: r, w: w}
-	return e.value(result)
+	e := encoder{runner: r, w: w, unmeasured: result}
+	if err := e.value(result); err != nil || !w.Starved {
+		return err
+	}
+	return command.ErrReplyMemory
 }
 
 // count accounts for a value with some bytes of text, before it is written.
 func (e *encoder) count(text int) error {
+	e.values++
 	if e.size += valueSize + text; e.size-e.checked < checkEvery {
 		return nil
 	}
@@ -49,7 +59,25 @@ func (e *encoder) check() error {
 	if e.checked = e.size; e.size > maxReplySize {
 		return errReplySize
 	}
+	if e.size > longReply && !e.unmeasured.IsNil() {
+		return e.measure()
+	}
 	return e.runner.check()
+}
+
+// measure refuses a reply that is too long before it has taken any memory, and
+// gives any other its room at once.
+func (e *encoder) measure() error {
+	const usualFraming = 16
+	whole := encoder{runner: e.runner, w: &resp.Writer{Starved: true}} // Which writes nothing.
+	if err := whole.value(e.unmeasured); err != nil {
+		return err
+	}
+	e.unmeasured = lua.Value{}
+	if !e.w.Grow(whole.size - whole.values*(valueSize-usualFraming)) {
+		return command.ErrReplyMemory
+	}
+	return nil
 }
 
 func (e *encoder) value(v lua.Value) error {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/process"
+	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -61,8 +63,12 @@ var (
 // admitSource must precede the compiling of size bytes.
 func admitSource(tx *keyspace.Tx, size int) error {
 	const compiledInAMoment = 32 << 10
+	const mostPerByte = 64 // That the densest source takes to compile.
 	if size > maxSource {
 		return errSourceSize
+	}
+	if !tx.Replaying() && !process.Affords(mostPerByte*size) {
+		return resp.ErrNoMemory
 	}
 	if size > compiledInAMoment {
 		tx.Yield()

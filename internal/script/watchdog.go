@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -29,6 +30,7 @@ var (
 	errKilled      = errors.New("ERR Script killed by user with SCRIPT KILL...")
 	errStopping    = errors.New("ERR Script stopped because the server is shutting down.")
 	errWrites      = fmt.Errorf("ERR Script stopped because its writes exceed the limit of %d bytes.", maxWrites)
+	errMemory      = fmt.Errorf("OOM Script stopped because %w.", process.ErrNoMemory)
 	errLoadTimeout = errors.New("ERR FUNCTION LOAD timeout")
 )
 
@@ -60,6 +62,9 @@ func (r *runner) check() error {
 		r.yielded = elapsed
 		r.session.Tx().Yield()
 		runtime.Gosched() // On one core, the loop would otherwise wait for preemption.
+		if !process.Affords(r.appetite()) {
+			return errMemory
+		}
 	}
 	switch threshold := engine.Config().BusyReplyThreshold; {
 	case engine.Stopping() && !r.halfway():
@@ -84,6 +89,13 @@ func (r *runner) check() error {
 		r.session.Tx().DeclareBusy(r.routine.busyError())
 	}
 	return nil
+}
+
+// appetite is the memory that the job may need before it is next asked: a few
+// milliseconds' worth, and room for its writes to grow and to be logged.
+func (r *runner) appetite() int {
+	const drip, logCopies = 8 << 20, 3
+	return drip + logCopies*r.session.Tx().Unlogged() + r.session.Tx().UndoSize()
 }
 
 // halfway reports whether ending the job now would leave part of a script or

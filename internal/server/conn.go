@@ -41,7 +41,7 @@ func (c *conn) room() []byte {
 	}
 	if cap(c.in)-len(c.in) < minRead/4 {
 		unread := c.in[c.consumed:]
-		c.in, c.consumed = process.Append(make([]byte, 0, max(2*len(unread), minRead)), unread), 0
+		c.in, c.consumed = process.Move(unread, max(2*len(unread), minRead)), 0
 	}
 	return c.in[len(c.in):cap(c.in)]
 }
@@ -77,11 +77,22 @@ func (c *conn) work(wk *command.Worker) {
 	if c.consumed += n; c.ended {
 		c.session.InputEnded()
 	}
-	if c.session.Closing() {
+	if c.session.AffordBuffers(c.nextGrowth(early), &c.out); c.session.Closing() {
 		c.in, c.consumed = nil, 0
 	}
 	c.session.NoteUnsent(len(c.unsent()))
 	c.fresh, c.backlog = false, early && !c.drained() && !c.session.Blocked()
+}
+
+// nextGrowth returns how much the next turn may take for larger buffers.
+func (c *conn) nextGrowth(early bool) (size int) {
+	if cap(c.in)-len(c.in) < minRead/4 {
+		size += 2 * (len(c.in) - c.consumed)
+	}
+	if early && !c.drained() && cap(c.out.Buf)-c.out.Len() < 2*burst && len(c.unsent()) < maxUnsent {
+		size += 2 * c.out.Len()
+	}
+	return size
 }
 
 // drained reports whether all input has been run.
