@@ -62,7 +62,7 @@ func (s *Session) eachKey(visit func(key []byte) error) error {
 	for db := range s.tx.Databases() {
 		s.tx.Select(db)
 		var keys [][]byte
-		if _, err := s.tx.Scan(0, nil, 1024, func(r object.Record) bool {
+		if _, err := s.tx.Scan(0, keyspace.End, nil, 1024, func(r object.Record) bool {
 			keys = append(keys, bytes.Clone(r.Entry.Name()))
 			return true
 		}); err != nil {

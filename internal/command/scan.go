@@ -152,7 +152,7 @@ func serveScan(s *Session, args resp.Args, w *resp.Writer) error {
 func (p *page) scanKeys(from, end keyspace.Position, w *resp.Writer) (next keyspace.Position, err error) {
 	tx := p.session.tx
 	now := tx.Now()
-	return tx.ScanUntil(from, end, p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
+	return tx.Scan(from, end, p.pattern.Prefix(), p.expected(), func(r object.Record) bool {
 		key := r.Entry.Name()
 		if p.matches(key) && !keyspace.Gone(r, now) && (p.typeName == nil || is(p.typeName, r.Type().String())) {
 			w.Bulk(key)

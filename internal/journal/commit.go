@@ -35,29 +35,11 @@ func (j *Journal) SetPolicy(policy Policy) {
 	if policy != Always && j.halted.get() == nil && j.commit(Mark(j.written.Load())) {
 		j.announceCommit()
 	}
-	j.wakeSyncer.send()
+	j.wakeSyncer.Send()
 }
 
 // Committed returns the mark up to which entries may be acknowledged.
 func (j *Journal) Committed() Mark { return Mark(j.committed.Load()) }
-
-// Wait flushes, and blocks until mark is committed, through a full disk if need
-// be. It fails only if the journal is closed or a sync fails first.
-func (j *Journal) Wait(mark Mark) error {
-	if j.Committed() >= mark {
-		return nil
-	}
-	j.Flush()
-	j.waitMu.Lock()
-	defer j.waitMu.Unlock()
-	for j.Committed() < mark {
-		if err := j.halted.get(); err != nil {
-			return err
-		}
-		j.advanced.Wait()
-	}
-	return nil
-}
 
 // commit raises the committed mark, and reports whether it rose.
 func (j *Journal) commit(mark Mark) bool {
@@ -73,16 +55,9 @@ func (j *Journal) commit(mark Mark) bool {
 }
 
 func (j *Journal) announceCommit() {
-	j.wakeWaiters()
 	if j.options.OnCommit != nil {
 		j.options.OnCommit()
 	}
-}
-
-func (j *Journal) wakeWaiters() {
-	j.waitMu.Lock()
-	j.advanced.Broadcast()
-	j.waitMu.Unlock()
 }
 
 // Sync makes every entry appended so far durable, whatever the policy.
@@ -92,7 +67,7 @@ func (j *Journal) Sync() error {
 	j.writeMu.Lock()
 	writeErr := j.writePending()
 	j.writeMu.Unlock()
-	j.wakeSyncer.send() // To note the new sync point.
+	j.wakeSyncer.Send() // To note the new sync point.
 	return cmp.Or(j.syncWritten(), writeErr)
 }
 

@@ -25,7 +25,7 @@ func (j *Journal) writePending() error {
 	err := j.drain()
 	if err != nil {
 		j.stalled.set(err)
-		j.wakeKeeper.send()
+		j.wakeKeeper.Send()
 	}
 	return err
 }
@@ -74,7 +74,7 @@ func (j *Journal) write(r *record) error {
 	j.written.Store(uint64(r.mark))
 	if !j.dirty.Load() || current.backlogged() && j.Policy() == EverySecond {
 		j.dirty.Store(true)
-		j.wakeSyncer.send()
+		j.wakeSyncer.Send()
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/riffledb/riffle/internal/vfs"
 )
@@ -62,6 +63,16 @@ func openStill(t testing.TB, fs vfs.FS) *Journal {
 	j, err := open(recovery, Options{})
 	must(t, err)
 	return j
+}
+
+// wait flushes, and returns once mark is committed or the journal has halted.
+func wait(j *Journal, mark Mark) error {
+	for j.Flush(); j.Committed() < mark; time.Sleep(10 * time.Microsecond) {
+		if err := j.halted.get(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // write makes a record of each entry, and returns the offset of the first.

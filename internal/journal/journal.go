@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/vfs"
 )
 
@@ -46,11 +47,11 @@ type Journal struct {
 	// journal from starting. Replacing it takes syncMu, writeMu and spaceMu.
 	current atomic.Pointer[segment]
 
-	filesMu   slowLock
+	filesMu   await.Turn
 	older     []olderFile
 	olderSize atomic.Int64
 
-	syncMu slowLock
+	syncMu await.Turn
 
 	writeMu    sync.Mutex
 	queue      []record // Taken from pending, not yet written.
@@ -60,14 +61,11 @@ type Journal struct {
 	spaceMu  sync.Mutex
 	shortage shortage
 
-	waitMu   sync.Mutex
-	advanced sync.Cond // Signals a change of committed or halted.
-
 	fs         vfs.FS
 	options    Options
 	recovery   *Recovery
-	wakeSyncer signal
-	wakeKeeper signal
+	wakeSyncer await.Signal
+	wakeKeeper await.Signal
 	stop       chan struct{}
 	stopOnce   sync.Once
 	background sync.WaitGroup
@@ -106,13 +104,12 @@ func open(recovery *Recovery, options Options) (*Journal, error) {
 		fs:         recovery.fs,
 		options:    options,
 		recovery:   recovery,
-		filesMu:    make(slowLock, 1),
-		syncMu:     make(slowLock, 1),
-		wakeSyncer: make(signal, 1),
-		wakeKeeper: make(signal, 1),
+		filesMu:    await.NewTurn(),
+		syncMu:     await.NewTurn(),
+		wakeSyncer: await.NewSignal(),
+		wakeKeeper: await.NewSignal(),
 		stop:       make(chan struct{}),
 	}
-	j.advanced.L = &j.waitMu
 	j.policy.Store(int32(options.Policy))
 	if err := j.start(); err != nil {
 		if !vfs.IsFull(err) || errors.Is(err, ErrSyncFailed) {
@@ -120,7 +117,7 @@ func open(recovery *Recovery, options Options) (*Journal, error) {
 		}
 		j.stalled.set(err)
 	}
-	j.wakeKeeper.send()
+	j.wakeKeeper.Send()
 	return j, nil
 }
 
@@ -196,11 +193,7 @@ func (j *Journal) Close() error {
 }
 
 // halt ends all writing, and reports whether this was the first reason to.
-func (j *Journal) halt(err error) bool {
-	first := j.halted.CompareAndSwap(nil, &err)
-	j.wakeWaiters()
-	return first
-}
+func (j *Journal) halt(err error) bool { return j.halted.CompareAndSwap(nil, &err) }
 
 // haltIfFatal halts the journal if err is a failed sync, and returns err.
 func (j *Journal) haltIfFatal(err error) error {
@@ -220,20 +213,3 @@ func (c *errorCell) get() error {
 	}
 	return nil
 }
-
-// A signal wakes a goroutine. Signals that it has not yet seen merge into one.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// A slowLock is a mutex that is held while the disk works. Waiting for it lets a
-// simulated clock run on, as waiting for a sync.Mutex does not.
-type slowLock chan struct{}
-
-func (l slowLock) Lock()   { l <- struct{}{} }
-func (l slowLock) Unlock() { <-l }

@@ -40,8 +40,8 @@ func TestCompaction(t *testing.T) {
 	if recovery := wantReplay(t, fs, cut, "new"); !recovery.Sealed || recovery.Last != cut+1 {
 		t.Errorf("%+v", recovery)
 	}
-	if err := j.Wait(j.Append(nil)); !errors.Is(err, ErrClosed) {
-		t.Errorf("Wait after Close: %v", err)
+	if err := wait(j, j.Append(nil)); !errors.Is(err, ErrClosed) {
+		t.Errorf("a write after Close: %v", err)
 	}
 }
 
@@ -55,7 +55,7 @@ func TestConcurrentWriters(t *testing.T) {
 			for i := range uint16(entries) {
 				err := j.Reserve(3)
 				if mark := j.Append(le.AppendUint16([]byte{writer}, i)); err == nil && i%3 == 0 {
-					err = j.Wait(mark)
+					err = wait(j, mark)
 				}
 				if err != nil {
 					t.Error(err)
@@ -70,7 +70,7 @@ func TestConcurrentWriters(t *testing.T) {
 	}
 	j.SetPolicy(Always)
 	all.Wait()
-	must(t, j.Wait(j.Appended()))
+	must(t, wait(j, j.Appended()))
 	must(t, j.Sync())
 
 	got, _, err := replayAll(fs.Restart(vfs.PowerLoss), 0)
@@ -170,7 +170,7 @@ func TestFlushDoesNotWaitForRotation(t *testing.T) {
 		rotated := make(chan error)
 		go func() { rotated <- j.Rotate() }()
 		synctest.Wait()
-		must(t, j.Wait(j.Append([]byte("b"))))
+		must(t, wait(j, j.Append([]byte("b"))))
 		wantReplay(t, fs, 0, "ab")
 		close(file.syncGate)
 		must(t, <-rotated)
@@ -191,7 +191,7 @@ func TestFailedWriteIsRetried(t *testing.T) {
 		wantReplay(t, fs, 0, "")
 
 		file.failWrites.Store(false)
-		must(t, j.Wait(j.Appended()))
+		must(t, wait(j, j.Appended()))
 		synctest.Wait()
 		must(t, j.Reserve(1))
 		wantReplay(t, fs, 0, "ab")
@@ -240,7 +240,7 @@ func TestFailedSyncIsFinal(t *testing.T) {
 	j := openRunning(t, fs, Options{Policy: Always, OnFatal: func(err error) { fatal <- err }})
 	fs.FailSyncs(syscall.EIO)
 	mark := j.Append([]byte("a"))
-	errs := []error{j.Wait(mark), <-fatal}
+	errs := []error{wait(j, mark), <-fatal}
 	fs.FailSyncs(nil)
 	j.SetPolicy(Never)
 	for i, err := range append(errs, j.Sync(), j.Reserve(1), j.Rotate(), j.Close()) {

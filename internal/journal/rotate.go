@@ -81,7 +81,7 @@ func (j *Journal) switchTo(next *segment) error {
 	j.writeTo(next)
 	j.writeMu.Unlock()
 
-	j.wakeKeeper.send()
+	j.wakeKeeper.Send()
 	return j.syncThrough(mark, old)
 }
 

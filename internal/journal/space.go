@@ -37,7 +37,7 @@ func (j *Journal) Reserve(n int) error {
 }
 
 func (j *Journal) reserveNearLimit(n int64) error {
-	j.wakeKeeper.send()
+	j.wakeKeeper.Send()
 	if j.room() >= n+slack {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (j *Journal) growBy(need int64) error {
 				return nil
 			}
 			j.shortage = shortage{size, err}
-			j.wakeKeeper.send()
+			j.wakeKeeper.Send()
 		}
 		if size == need {
 			return j.shortage.err

@@ -96,10 +96,10 @@ func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,
 	sizes captureSizes, betweenHolds func(),
 ) error {
-	if err := ks.wholesale.enter(ctx); err != nil {
+	if err := ks.wholesale.Take(ctx); err != nil {
 		return err
 	}
-	defer ks.wholesale.leave()
+	defer ks.wholesale.Unlock()
 	c := ks.newCapture(AllShards, sizes)
 	defer c.tx.Trim()
 	header, err := c.begin(atInstant)
@@ -118,20 +118,6 @@ func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*T
 	}
 	return writer.Finish()
 }
-
-// A gate admits one at a time. Unlike a mutex, it can be given up on.
-type gate chan struct{}
-
-func (g gate) enter(ctx context.Context) error {
-	select {
-	case g <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (g gate) leave() { <-g }
 
 func (ks *Keyspace) newCapture(shards Shards, sizes captureSizes) *capture {
 	from := startOf(shards.first())

@@ -29,10 +29,10 @@ var (
 // Transactions may count keys meanwhile, but must name none until they have
 // called Refresh after Restore has returned.
 func (ks *Keyspace) Restore(ctx context.Context, d *snapshot.Decoder, progress func(offset int64)) (err error) {
-	if err := ks.wholesale.enter(ctx); err != nil {
+	if err := ks.wholesale.Take(ctx); err != nil {
 		return err
 	}
-	defer ks.wholesale.leave()
+	defer ks.wholesale.Unlock()
 	r := restorer{tx: ks.NewTx(func() {})}
 	r.workshop = &r.tx.env
 	r.tx.Mute()

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/await"
 	"github.com/riffledb/riffle/internal/catalog"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/table"
@@ -56,7 +57,7 @@ type Keyspace struct {
 
 	capture atomic.Pointer[capture]
 	// wholesale lets one snapshot be taken or restored at a time.
-	wholesale gate
+	wholesale await.Turn
 	// copying counts the copies of slots that have it, or wait for it.
 	copying atomic.Int32
 	intake  *intake
@@ -135,7 +136,7 @@ func New(databases int, limits object.Limits, clock func() time.Time) (*Keyspace
 	if err != nil {
 		return nil, err
 	}
-	ks := &Keyspace{heap: heap, clock: clock, visible: databases, wholesale: make(gate, 1)}
+	ks := &Keyspace{heap: heap, clock: clock, visible: databases, wholesale: await.NewTurn()}
 	ks.secret.Store(rand.Uint64())
 	ks.turn.init()
 	ks.SetLimits(limits)

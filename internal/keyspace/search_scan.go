@@ -6,20 +6,15 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 )
 
-// Scan visits the keys of the selected database from position from on, until
+// Scan visits the keys of the selected database at positions in [from, end), until
 // visit returns false and every key at that same position has been visited too.
-// It returns the position of the next key, or End. Keys that lack the prefix may
+// It returns the position of the next key, or end. Keys that lack the prefix may
 // be passed over. Expired keys are visited, so that the caller can count the
 // work, and must not be shown to a client.
 //
 // If the transaction holds no lock, Scan takes one shard at a time, and may
 // fail as Lock does. expect is a guess at the number of visits.
-func (tx *Tx) Scan(from Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
-	return tx.ScanUntil(from, End, prefix, expect, visit)
-}
-
-// ScanUntil is like Scan, but visits no key from end on, and returns end in place of End.
-func (tx *Tx) ScanUntil(from, end Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
+func (tx *Tx) Scan(from, end Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
 	next, err = tx.walk(from, end, prefix, expect, visit)
 	if err != nil {
 		return 0, err
@@ -38,7 +33,7 @@ func (tx *Tx) ScanUntil(from, end Position, prefix []byte, expect int, visit fun
 	return next, err
 }
 
-// walk is like ScanUntil, but the position it returns need not be a key's.
+// walk is like Scan, but the position it returns need not be a key's.
 func (tx *Tx) walk(from, end Position, prefix []byte, expect int, visit func(object.Record) bool) (next Position, err error) {
 	search, wanted, left := tx.newSearch(prefix), true, 0
 	visitEntry := func(e entry.Entry) bool {

@@ -35,10 +35,10 @@ func (ks *Keyspace) CopyingSlots() bool { return ks.copying.Load() > 0 }
 func (ks *Keyspace) copySlots(ctx context.Context, to *SlotCopy, sizes captureSizes, betweenHolds func()) error {
 	ks.copying.Add(1)
 	defer ks.copying.Add(-1)
-	if err := ks.wholesale.enter(ctx); err != nil {
+	if err := ks.wholesale.Take(ctx); err != nil {
 		return err
 	}
-	defer ks.wholesale.leave()
+	defer ks.wholesale.Unlock()
 	if err := to.Ready(); err != nil {
 		return err
 	}

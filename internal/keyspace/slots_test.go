@@ -59,7 +59,7 @@ func TestSlotsAreRangesOfPositions(t *testing.T) {
 		hot := 0
 		for from := SlotStart(r.First); from < end; {
 			left := page
-			from, _ = f.tx.ScanUntil(from, end, []byte(prefix), page, func(r object.Record) bool {
+			from, _ = f.tx.Scan(from, end, []byte(prefix), page, func(r object.Record) bool {
 				if key := string(r.Entry.Name()); key[0] == '{' {
 					hot++
 				} else if strings.HasPrefix(key, prefix) {
