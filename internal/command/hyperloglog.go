@@ -89,9 +89,7 @@ func (e *sketchEditor) makeDense() error {
 }
 
 func (e *sketchEditor) storeDense(u *hll.Union) {
-	var room [hll.DenseSize]byte
-	dense := u.AppendDense(room[:0], e.sketch())
-	copy(e.Reform(object.Patched, len(dense)), dense)
+	u.Dense(e.sketch(), func(size int) []byte { return e.Reform(object.Patched, size) })
 	e.changed = true
 }
 

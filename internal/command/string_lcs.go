@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -24,8 +25,8 @@ const (
 	// lcsCellSize is what Redis spends on each pair of bytes. Riffle spends a
 	// bit, but refuses the same strings, which also bounds the time.
 	lcsCellSize = 4
-	// lcsBriefCells is about a tenth of a millisecond's work.
-	lcsBriefCells = 1 << 16
+	// lcsBriefCells is at most a millisecond's work, when one string is very short.
+	lcsBriefCells = 1 << 20
 )
 
 type lcsOptions struct {
@@ -116,9 +117,9 @@ type commonRun struct{ inA, inB, length int }
 
 // commonRuns returns a longest common subsequence, from its end to its start.
 func commonRuns(a, b []byte) (runs []commonRun, length int) {
-	skipA := lcsChoices(a, b)
+	choices := chooseLCS(a, b)
 	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0; {
-		switch cell := i*len(b) + j; {
+		switch {
 		case a[i] == b[j]:
 			if last := len(runs) - 1; last >= 0 && runs[last].inA == i+1 && runs[last].inB == j+1 {
 				runs[last] = commonRun{i, j, runs[last].length + 1}
@@ -126,7 +127,7 @@ func commonRuns(a, b []byte) (runs []commonRun, length int) {
 				runs = append(runs, commonRun{i, j, 1})
 			}
 			i, j, length = i-1, j-1, length+1
-		case skipA[cell/8]>>(cell%8)&1 == 1:
+		case choices.skipsA(i, j):
 			i--
 		default:
 			j--
@@ -135,26 +136,53 @@ func commonRuns(a, b []byte) (runs []commonRun, length int) {
 	return runs, length
 }
 
-// lcsChoices returns a bit for each pair of prefixes that end in different bytes.
-// It is set if dropping a's last byte leaves more in common than dropping b's.
-func lcsChoices(a, b []byte) []byte {
-	if len(a) == 0 {
-		return nil
+// lcsChoices has a bit for each pair of prefixes that end in different bytes. It
+// is set if dropping a's last byte leaves more in common than dropping b's.
+type lcsChoices struct {
+	// words has, for each 64 bytes of the longer string, a word for each byte of the other.
+	words     []uint64
+	short     int
+	aIsLonger bool
+}
+
+func (c *lcsChoices) skipsA(i, j int) bool {
+	if !c.aIsLonger {
+		i, j = j, i
 	}
-	skipA, row := make([]byte, len(a)*len(b)/8+1), make([]uint32, len(b))
-	var cell uint
-	for _, x := range a {
-		var left, diagonal uint32
-		for j, above := range row {
-			if x == b[j] {
-				left = diagonal + 1
-			} else if above > left {
-				left = above
-				skipA[cell/8] |= 1 << (cell % 8)
+	return c.words[i/64*c.short+j]>>(i%64)&1 != 0
+}
+
+// chooseLCS works out 64 pairs in one addition, by the bit-vector method of
+// Crochemore and others. A clear bit of flat marks where one more byte of the
+// longer string adds to what is common, and a carry where one of the shorter does.
+func chooseLCS(a, b []byte) lcsChoices {
+	long, short := b, a
+	if len(a) > len(b) {
+		long, short = a, b
+	}
+	c := lcsChoices{make([]uint64, 0, (len(long)+63)/64*len(short)), len(short), len(a) > len(b)}
+	if len(short) == 0 {
+		return c
+	}
+	var places [256]uint64
+	carries := make([]byte, len(short))
+	for block := range slices.Chunk(long, 64) {
+		for i, x := range block {
+			places[x] |= 1 << (i % 64)
+		}
+		flat := ^uint64(0)
+		for j, x := range short {
+			matched := flat & places[x]
+			sum, carry := bits.Add64(flat, matched, uint64(carries[j]))
+			gains := (flat^matched^sum)>>1 | carry<<63
+			if flat, carries[j] = sum|flat&^matched, byte(carry); !c.aIsLonger {
+				gains = ^flat
 			}
-			row[j], diagonal = left, above
-			cell++
+			c.words = append(c.words, gains)
+		}
+		for _, x := range block {
+			places[x] = 0
 		}
 	}
-	return skipA
+	return c
 }

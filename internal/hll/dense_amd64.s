@@ -43,3 +43,35 @@ loop:
 
 	VZEROUPPER
 	RET
+
+// Closes up the low three bytes of each 32-bit word.
+DATA closed<>+0(SB)/8, $0x0908060504020100
+DATA closed<>+8(SB)/8, $0x808080800e0d0c0a
+GLOBL closed<>(SB), RODATA|NOPTR, $16
+
+TEXT ·packAVX2(SB), NOSPLIT, $0-48
+	MOVQ           ranks_base+0(FP), SI
+	MOVQ           ranks_len+8(FP), CX
+	MOVQ           packed_base+24(FP), DI
+	VBROADCASTI128 closed<>(SB), Y4
+	MOVQ           $0x4001, AX           // Two bytes times 1 and 1<<6 make twelve bits,
+	VMOVQ          AX, X5
+	VPBROADCASTW   X5, Y5
+	MOVQ           $0x10000001, AX       // and two of those times 1 and 1<<12 make 24.
+	VMOVQ          AX, X6
+	VPBROADCASTD   X6, Y6
+
+loop:
+	VMOVDQU      (SI), Y0
+	VPMADDUBSW   Y5, Y0, Y0
+	VPMADDWD     Y6, Y0, Y0
+	VPSHUFB      Y4, Y0, Y0
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $1, Y0, 12(DI)
+	ADDQ         $32, SI
+	ADDQ         $24, DI
+	SUBQ         $32, CX
+	JNZ          loop
+
+	VZEROUPPER
+	RET

@@ -2,10 +2,13 @@ package hll
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"testing"
 )
+
+func fresh(size int) []byte { return make([]byte, size) }
 
 func add(s Sketch, o Offer, sparseLimit int) (Sketch, error) {
 	var p Patch
@@ -17,7 +20,7 @@ func add(s Sketch, o Offer, sparseLimit int) (Sketch, error) {
 		if err := u.Add(s); err != nil {
 			return nil, err
 		}
-		return add(u.AppendDense(nil, s), o, sparseLimit)
+		return add(u.Dense(s, fresh), o, sparseLimit)
 	case Corrupt:
 		return nil, ErrCorrupt
 	}
@@ -37,7 +40,7 @@ func TestSketchesHoldTheHighestRanks(t *testing.T) {
 			if err := got.Add(s); err != nil || got != *want || s.CheckRuns() != nil {
 				t.Fatalf("limit %d: wrong registers after %d elements (%v)", sparseLimit, n, err)
 			}
-			if portable.addDenseWords(got.AppendDense(nil, s), 0); portable != got {
+			if portable.addDenseWords(got.Dense(s, fresh), 0); portable != got {
 				t.Fatalf("packing changed the registers of %d elements", n)
 			}
 			if estimate := got.Estimate(); math.Abs(float64(estimate)/float64(n)-1) > 0.03 {
@@ -47,12 +50,23 @@ func TestSketchesHoldTheHighestRanks(t *testing.T) {
 	}
 }
 
+func TestPackingIsTheSameWithoutVectors(t *testing.T) {
+	var u Union
+	for i := range u {
+		u[i] = byte(rand.N(1 << rankBits))
+	}
+	portable := fresh(DenseSize - headerSize)
+	if u.packWords(portable, 0); !slices.Equal(portable, u.Dense(Sketch(Empty), fresh)[headerSize:]) {
+		t.Error("the packed registers differ")
+	}
+}
+
 func FuzzSketch(f *testing.F) {
 	f.Add([]byte(Empty), uint16(0), byte(1))
 	f.Add([]byte(Empty[:headerSize]+"\x80\x80\x00\x83\x7f\xf8"), uint16(2), byte(0))
 	f.Add([]byte(Empty+"hello, world"), uint16(registers-1), byte(40))
 	f.Add([]byte(Empty[:headerSize+1]), uint16(9), byte(3))
-	f.Add(new(Union).AppendDense(nil, Sketch(Empty)), uint16(registers-1), byte(50))
+	f.Add([]byte(new(Union).Dense(Sketch(Empty), fresh)), uint16(registers-1), byte(50))
 	f.Fuzz(func(t *testing.T, value []byte, index uint16, rank byte) {
 		if CheckHeader(value) != nil {
 			return

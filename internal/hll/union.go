@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"slices"
 )
 
 // A Union is the registers of any number of sketches, a byte each.
@@ -48,14 +47,20 @@ func (u *Union) addDenseWords(s Sketch, from int) {
 	}
 }
 
-// AppendDense appends a dense sketch with u's registers, and the rest of like's header.
-func (u *Union) AppendDense(b []byte, like Sketch) []byte {
-	b = append(append(append(b, magic...), denseFormat), like[encodingAt+1:headerSize]...)
-	const size = registers * rankBits / 8
-	le, start := binary.LittleEndian, len(b)
-	b = slices.Grow(b, size)
-	out := b[start : start+size]
-	for i := range registers / 8 {
+// Dense makes a dense sketch of u's registers and the rest of like's header, in
+// the bytes that room returns. Those may replace like.
+func (u *Union) Dense(like Sketch, room func(size int) []byte) Sketch {
+	header := [headerSize]byte(like)
+	header[encodingAt] = denseFormat
+	s := room(DenseSize)
+	u.pack(s[copy(s, header[:]):])
+	return s
+}
+
+// packWords writes eight registers at a time, from the given one on.
+func (u *Union) packWords(out []byte, from int) {
+	le := binary.LittleEndian
+	for i := from / 8; i < registers/8; i++ {
 		w := le.Uint64(u[i*8:])
 		w = w&0x003f003f003f003f | w>>2&0x0fc00fc00fc00fc0
 		w = w&0x00000fff00000fff | w>>4&0x00fff00000fff000
@@ -64,7 +69,6 @@ func (u *Union) AppendDense(b []byte, like Sketch) []byte {
 		le.PutUint32(six, uint32(w))
 		le.PutUint16(six[4:], uint16(w>>32))
 	}
-	return b[:start+size]
 }
 
 // Offers yields the offers that would make an empty sketch equal to u.
