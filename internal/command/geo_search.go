@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/geo"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/resp"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
@@ -206,11 +208,16 @@ func (q *geoQuery) details() (n int) {
 	return n
 }
 
-type geoMatch struct {
+// A geoMatch is keyed by the bits of its distance, which sort as that does.
+type geoMatch = ordered.Keyed[geoMember]
+
+type geoMember struct {
 	entry.Entry
-	distance float64 // In metres.
-	found    int     // How many were found before it.
+	found int // How many were found before it.
 }
+
+// distanceOf returns metres.
+func distanceOf(m geoMatch) float64 { return math.Float64frombits(m.Key) }
 
 // find appends the members that are in the shape.
 func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
@@ -224,7 +231,7 @@ func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
 		expectWork(tx, candidates)
 		q.source.Walk(span, false, func(e entry.Entry) bool {
 			if distance, inside := search.Measure(zset.Score(e)); inside {
-				matches = append(matches, geoMatch{e, distance, len(matches)})
+				matches = append(matches, geoMatch{Key: math.Float64bits(distance), Value: geoMember{e, len(matches)}})
 			}
 			return len(matches) < enough
 		})
@@ -241,16 +248,18 @@ func (q *geoQuery) arrange(matches []geoMatch) []geoMatch {
 	if order == 0 && q.count > 0 && !q.any {
 		order = 1
 	}
-	if order != 0 {
-		sortFirst(matches, count, func(a, b geoMatch) int {
-			switch {
-			case a.distance < b.distance:
-				return -order
-			case a.distance > b.distance:
-				return order
-			}
-			return a.found - b.found
+	byFinding := func(a, b geoMatch) int { return a.Value.found - b.Value.found }
+	switch {
+	case order == 0:
+	case count < len(matches)/8:
+		sortFirst(matches, count, func(a, b geoMatch) int { return cmp.Or(order*cmp.Compare(a.Key, b.Key), byFinding(a, b)) })
+	default:
+		ordered.SortByKey(matches, func(ties []geoMatch) {
+			slices.SortFunc(ties, func(a, b geoMatch) int { return order * byFinding(a, b) })
 		})
+		if order < 0 {
+			slices.Reverse(matches)
+		}
 	}
 	return matches[:count]
 }
@@ -262,10 +271,10 @@ func (q *geoQuery) write(matches []geoMatch, w *resp.Writer) {
 		if details > 0 {
 			w.Array(1 + details)
 		}
-		member, score := zset.Split(m.Entry)
+		member, score := zset.Split(m.Value.Entry)
 		w.Bulk(member)
 		if q.withDist {
-			writeDistance(w, m.distance/q.unit)
+			writeDistance(w, distanceOf(m)/q.unit)
 		}
 		if q.withHash {
 			w.Int64(int64(score))
@@ -278,13 +287,18 @@ func (q *geoQuery) write(matches []geoMatch, w *resp.Writer) {
 
 func (q *geoQuery) store(tx *keyspace.Tx, matches []geoMatch, w *resp.Writer) {
 	result := zset.Of(tx.Scratch(object.ZSet))
-	for _, m := range matches {
-		member, score := zset.Split(m.Entry)
-		if q.storeDist {
-			score = m.distance / q.unit
+	result.Reserve(len(matches))
+	result.AddAll(func(yield func([]byte, float64) bool) {
+		for _, m := range matches {
+			member, score := zset.Split(m.Value.Entry)
+			if q.storeDist {
+				score = distanceOf(m) / q.unit
+			}
+			if !yield(member, score) {
+				return
+			}
 		}
-		result.Set(member, score)
-	}
+	})
 	relayZSet(tx, q.target, result) // Another server's trigonometry may differ in the last digit.
 	storeZSet(tx, q.target, result, w)
 }

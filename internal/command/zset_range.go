@@ -183,9 +183,8 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if r.by == zByRank {
 		result.Reserve(s.Len())
 	}
-	z.Walk(s, r.reverse, func(e entry.Entry) bool {
-		result.Set(zset.Split(e))
-		return true
+	result.AddAll(func(yield func([]byte, float64) bool) {
+		z.Walk(s, r.reverse, func(e entry.Entry) bool { return yield(zset.Split(e)) })
 	})
 	storeZSet(tx, args[1], result, w)
 	return nil

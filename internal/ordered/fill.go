@@ -38,3 +38,23 @@ func (t *Tree) buildRow(a *arena.Arena, level, n int, put func(b *branch, i, fro
 	}
 	return row
 }
+
+// Filter takes out the elements that do not stay, by making the tree anew.
+func (t *Tree) Filter(a *arena.Arena, stays func(entry.Entry) bool) {
+	var kept []Item
+	var p path
+	for rank := 0; rank < t.Len(); rank += p.leaf().width {
+		t.descendToRank(&p, rank)
+		for i := range p.leaf().width {
+			arena.PrefetchRange(p.leaf().at(i).address.ref(), nameReach)
+		}
+		for i := range p.leaf().width {
+			if el := p.leaf().element(i); stays(el.entry()) {
+				kept = append(kept, Item{el.key(), el.entry()})
+			}
+		}
+	}
+	if t.Free(a); len(kept) > 0 {
+		t.Fill(a, len(kept), func(i int) (uint64, entry.Entry) { return kept[i].Key, kept[i].Entry })
+	}
+}

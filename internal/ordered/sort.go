@@ -14,12 +14,13 @@ const fewKeyed = 32
 // SortByKey is a radix sort, in place. It leaves each run of equal keys for
 // sortTies to put in order.
 func SortByKey[T any](all []Keyed[T], sortTies func([]Keyed[T])) {
-	var differing uint64
-	for i := range all {
-		differing |= all[i].Key ^ all[0].Key
+	var differing, unsorted uint64
+	for i := 1; i < len(all); i++ {
+		_, ascends := bits.Sub64(all[i-1].Key, all[i].Key, 0)
+		differing, unsorted = differing|(all[i].Key^all[0].Key), unsorted|(1-ascends)
 	}
 	switch {
-	case len(all) < 2:
+	case unsorted == 0:
 	case differing == 0:
 		sortTies(all)
 	case len(all) <= fewKeyed:

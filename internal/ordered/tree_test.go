@@ -3,6 +3,7 @@ package ordered
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -202,6 +203,17 @@ func TestAgainstModel(t *testing.T) {
 					el.key = key
 				}
 				slices.SortFunc(m.members, compareMembers)
+			},
+			"filter": func(t *rapid.T) {
+				divisor := rapid.SampledFrom([]int{1, 2, 50}).Draw(t, "divisor")
+				m.tree.Filter(m.arena, func(e entry.Entry) bool { return int(crc32.ChecksumIEEE(e.Name()))%divisor != 0 })
+				m.members = slices.DeleteFunc(m.members, func(el member) bool {
+					gone := int(crc32.ChecksumIEEE([]byte(el.name)))%divisor == 0
+					if gone {
+						m.arena.Free(arena.Ref(el.entry))
+					}
+					return gone
+				})
 			},
 			"clone": func(*rapid.T) {
 				twins := map[entry.Entry]entry.Entry{}

@@ -58,15 +58,17 @@ func (b *Builder) Add(batch []Element) error {
 	case object.Stream:
 		return b.addParts(batch)
 	case object.Set:
-		return b.addMembers()
+		return b.addMembers(batch)
 	}
 	list.Of(b.object).Push(list.Right, b.names...)
 	return nil
 }
 
+func (b *Builder) isWhole(batch []Element) bool { return !b.object.Exists() && len(batch) >= b.count }
+
 // packFields reports whether it has made a whole small hash of batch.
 func (b *Builder) packFields(batch []Element) bool {
-	if b.object.Type() != object.Hash || b.object.Exists() || len(batch) < b.count {
+	if b.object.Type() != object.Hash || !b.isWhole(batch) {
 		return false
 	}
 	return hash.Of(b.object).LoadPacked(len(batch), func(i int) ([]byte, []byte, uint64, object.Deadline) {
@@ -92,6 +94,9 @@ func (b *Builder) addScored(batch []Element) error {
 			return ErrNaN
 		}
 	}
+	if b.isWhole(batch) && zset.Of(b.object).LoadPacked(len(batch), func(i int) ([]byte, float64) { return batch[i].Name, batch[i].Score() }) {
+		return nil
+	}
 	if !b.object.Exists() {
 		b.zset = zset.NewLoader(zset.Of(b.object), b.count, b.Gradual)
 	}
@@ -109,8 +114,11 @@ func (b *Builder) addNew(add func(i int, at dict.Spot)) (err error) {
 	return err
 }
 
-func (b *Builder) addMembers() error {
+func (b *Builder) addMembers(batch []Element) error {
 	s := set.Of(b.object)
+	if b.isWhole(batch) && s.LoadPacked(b.names) {
+		return nil
+	}
 	if !s.Exists() {
 		s.Reserve(b.count, b.names)
 	}

@@ -91,11 +91,10 @@ func writeTrailer(out []byte, size int) {
 	out[last] = byte(size)
 }
 
-func (it *item) isAt(e element) bool {
+func (it *item) isAt(e element) bool { return e.tag() == it.tag && it.followsTag(e) }
+
+func (it *item) followsTag(e element) bool {
 	in := arena.Ref(e).Tail()
-	if in[0] != it.tag {
-		return false
-	}
 	for i := range it.width {
 		if in[1+i] != byte(it.number>>(8*i)) {
 			return false

@@ -3,7 +3,7 @@ package set
 import (
 	"slices"
 
-	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/table"
 	"github.com/riffledb/riffle/internal/types/dict"
@@ -78,17 +78,16 @@ func worthSifting(sets []Set) bool {
 }
 
 func (s Set) fillIntersection(sets []Set) {
-	onlyIntegers := true
+	onlyIntegers, g := true, gatherer{result: s}
 	Intersection.Each(sets, func(member []byte) bool {
-		if onlyIntegers {
-			_, onlyIntegers = number.ParseInt(member)
-		}
+		onlyIntegers = onlyIntegers && !isText(member)
 		if !s.Exists() && sets[0].isIntegers() {
 			s.startIntegers()
 		}
-		s.put(member)
+		g.put(member)
 		return true
 	})
+	g.finish()
 	if onlyIntegers && s.Exists() && !s.isIntegers() && s.Len() <= s.Limits.SetIntegers {
 		s.rebuild(object.Integers)
 	}
@@ -111,7 +110,15 @@ func (s Set) fillUnion(sets []Set) {
 
 func (s Set) fillDifference(sets []Set) {
 	if worthSifting(sets) {
-		sets[0].sift(sets[1:], false, s.collect)
+		g := gatherer{result: s}
+		sets[0].sift(sets[1:], false, func(member []byte) bool {
+			if !s.Exists() {
+				s.startIntegers()
+			}
+			g.put(member)
+			return true
+		})
+		g.finish()
 		return
 	}
 	s.fillUnion(sets[:1])
@@ -121,6 +128,24 @@ func (s Set) fillDifference(sets []Set) {
 		}
 	}
 }
+
+// A gatherer puts distinct members in a result. Once that is linked it holds
+// them back, to make the table only once.
+type gatherer struct {
+	result  Set
+	entries []entry.Entry
+}
+
+func (g *gatherer) put(member []byte) {
+	if g.result.Form() != object.Linked {
+		g.result.put(member)
+		return
+	}
+	e, _ := entry.New(g.result.Arena, member, 0)
+	g.entries = append(g.entries, e)
+}
+
+func (g *gatherer) finish() { g.result.Dict().InsertAll(g.entries) }
 
 // collect adds a member to a result, which starts in the Integers form.
 func (s Set) collect(member []byte) bool {

@@ -3,6 +3,7 @@ package set
 import (
 	"slices"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/number"
 )
 
@@ -16,6 +17,25 @@ func (s Set) Reserve(n int, first [][]byte) {
 		s.Dict().Unpack()
 		s.Dict().Table().Reserve(s.Arena, n)
 	}
+}
+
+// LoadPacked gives a missing set its members with one allocation. It does
+// nothing unless they make a packed dict, and differ.
+func (s Set) LoadPacked(members [][]byte) (loaded bool) {
+	if len(members) > s.Limits.SetEntries || !slices.ContainsFunc(members, isText) {
+		return false
+	}
+	size := 0
+	for _, member := range members {
+		if size += entry.TextSize(member); len(member) > s.Limits.SetValue {
+			return false
+		}
+	}
+	packer, ok := s.Dict().Pack(len(members), size)
+	if ok && slices.ContainsFunc(members, func(member []byte) bool { return packer.Add(s.Hasher.Position(member), member, 0) == 0 }) {
+		s.Remove()
+	}
+	return s.Exists()
 }
 
 func isText(member []byte) bool {

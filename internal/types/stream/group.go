@@ -178,10 +178,23 @@ func (g Group) Dismiss(c Consumer) {
 }
 
 func (g Group) dropConsumer(c Consumer) {
-	for held := &c.data().pending; held.Len() > 0; {
+	held := &c.data().pending
+	if g.stream.Guard == nil && held.Len() > g.pending.Len()/8 {
+		g.dropHeld(c)
+	}
+	for held.Len() > 0 {
 		g.dropPending(Pending{newest(held)})
 	}
 	g.warnConsumer(c.Name())
 	g.stream.parts--
 	removeNamed(g.stream.Arena, &g.consumers, c.entry)
+}
+
+// dropHeld drops what is pending with c, in one pass over all that is pending.
+func (g Group) dropHeld(c Consumer) {
+	a, stays := g.stream.Arena, func(e entry.Entry) bool { return Pending{e}.Owner() != c }
+	g.pending.Filter(a, stays)
+	g.queue.Filter(a, stays)
+	g.stream.parts -= c.PendingCount()
+	freeAll(a, &c.data().pending, nil)
 }

@@ -86,6 +86,9 @@ func smallestFirst(inputs []Input) {
 func (z ZSet) Union(inputs []Input, how Aggregate) {
 	smallestFirst(inputs)
 	z.build(func() {
+		if largest := inputs[len(inputs)-1].Len(); largest > 0 {
+			z.dict.Table().Reserve(z.dict.Arena, largest)
+		}
 		for _, in := range inputs {
 			for member, score := range in.all {
 				score = zeroIfNaN(how.weigh(in, score))
@@ -103,10 +106,12 @@ func (z ZSet) Union(inputs []Input, how Aggregate) {
 // Intersection fills a missing set with the members of all of inputs, which it reorders.
 func (z ZSet) Intersection(inputs []Input, how Aggregate) {
 	z.build(func() {
+		var common []entry.Entry
 		intersect(inputs, how, func(member []byte, score float64) bool {
-			z.insert(z.dict.Find(member), member, score)
+			common = append(common, z.newEntry(member, score))
 			return true
 		})
+		z.dict.InsertAll(common)
 	})
 }
 
@@ -144,11 +149,13 @@ func (z ZSet) Difference(inputs []Input) {
 	n, _ := slices.BinarySearchFunc(others, first.Len(), func(in Input, size int) int { return cmp.Compare(in.Len(), size) })
 	smaller, larger := others[:n], others[n:]
 	z.build(func() {
+		var left []entry.Entry
 		for member, score := range first.all {
 			if !anyHas(larger, member) {
-				z.insert(z.dict.Find(member), member, score)
+				left = append(left, z.newEntry(member, score))
 			}
 		}
+		z.dict.InsertAll(left)
 		for _, in := range smaller {
 			for member := range in.all {
 				if at := z.dict.Find(member); at.Entry != 0 {
@@ -183,11 +190,8 @@ func (z ZSet) Pack() {
 		return
 	}
 	packed := Of(object.New(z.dict.Env, object.ZSet))
-	z.Walk(z.Whole(), false, func(e entry.Entry) bool {
-		packed.Set(Split(e))
-		return packed.dict.IsPacked()
-	})
-	if packed.dict.IsPacked() {
+	entries := slices.AppendSeq(make([]entry.Entry, 0, 32), z.ranked)
+	if packed.LoadPacked(len(entries), func(i int) ([]byte, float64) { return Split(entries[i]) }) {
 		Free(z.dict.Arena, z.dict.Value())
 		copy(z.dict.Reform(object.Packed, len(packed.dict.Value())), packed.dict.Value())
 	}

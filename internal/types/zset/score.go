@@ -24,6 +24,14 @@ func scoreOf(e entry.Entry) *float64 {
 	return arena.At[float64](payload)
 }
 
+// packedScore is what a packed set stores. As in Redis, it has no negative zero.
+func packedScore(score float64) float64 {
+	if score == 0 {
+		return 0
+	}
+	return score
+}
+
 // keyOf returns an integer that sorts as score does. Even infinity has a greater one after it.
 func keyOf(score float64) uint64 {
 	const sign = 1 << 63

@@ -98,9 +98,7 @@ func (z ZSet) putPacked(at dict.Spot, member []byte, score float64) {
 		z.Put(at, member, score)
 		return
 	}
-	if score == 0 {
-		score = 0 // As in Redis, a packed set has no negative zero.
-	}
+	score = packedScore(score)
 	rank := z.rankOf(keyOf(score), member)
 	if at.Entry == 0 {
 		at.Index = rank
@@ -133,11 +131,7 @@ func (z ZSet) unpack() {
 // addTree ranks the members of a linked dict.
 func (z ZSet) addTree() {
 	z.dict.Resize(len(z.dict.Value()) + arena.SizeOf[ordered.Tree]())
-	tree := z.tree()
-	*tree = ordered.Tree{}
-	for e := range z.dict.All {
-		tree.Insert(z.dict.Arena, keyOf(Score(e)), e)
-	}
+	rankAll(z.dict.Arena, z.tree(), z.Len(), z.dict.All)
 }
 
 // Delete removes the member that a search found.
@@ -165,8 +159,12 @@ func (z ZSet) DeleteSpan(s Span) {
 // deleteEntries removes the members in s from the dict, but not from the tree.
 func (z ZSet) deleteEntries(s Span) {
 	d := z.dict
-	if s.Len() == 1 {
+	switch {
+	case s.Len() == 1:
 		d.Delete(d.Find(z.At(s.From).Name()))
+		return
+	case s.Len() > d.Len()/3 && d.Guard == nil && !dict.Indexed(d.Value()):
+		z.keepOthers(s)
 		return
 	}
 	var room [64]entry.Entry
@@ -179,6 +177,23 @@ func (z ZSet) deleteEntries(s Span) {
 		return true
 	})
 	d.DeleteEach(batch)
+}
+
+// keepOthers is deleteEntries by a new table, at no cost for finding the members in s.
+func (z ZSet) keepOthers(s Span) {
+	d, kept := z.dict, make([]entry.Entry, 0, z.Len()-s.Len())
+	for _, others := range [...]Span{{0, s.From}, {s.To, z.Len()}} {
+		z.Walk(others, false, func(e entry.Entry) bool {
+			kept = append(kept, e)
+			return true
+		})
+	}
+	z.Walk(s, false, func(e entry.Entry) bool {
+		d.Arena.Free(arena.Ref(e))
+		return true
+	})
+	d.Table().Free(d.Arena)
+	d.InsertAll(kept)
 }
 
 // Clear removes every member.
@@ -201,12 +216,7 @@ func Free(a *arena.Arena, value []byte) {
 // Unshare gives a bytewise copy of a value in the Linked form blocks of its own.
 func Unshare(env *object.Env, value []byte) {
 	dict.Unshare(env, value)
-	all := make([]ranking, 0, Count(value))
-	for e := range dict.Entries(value) {
-		all = append(all, ranking{Key: keyOf(Score(e)), Value: e})
-	}
-	*treeOf(value) = ordered.Tree{}
-	fillTree(env.Arena, treeOf(value), all)
+	rankAll(env.Arena, treeOf(value), Count(value), dict.Entries(value))
 }
 
 // Count returns the number of members of a value in the Linked form.
