@@ -109,24 +109,17 @@ func readAt(file io.ReaderAt, b []byte, offset int64) error {
 
 // withSnapshot opens a snapshot file for the duration of use. Reads fail once ctx is done.
 func withSnapshot(ctx context.Context, fs vfs.FS, name string, use func(snapshot, io.ReaderAt) error) error {
-	file, err := fs.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
-	s, err := describeSnapshot(file, size)
-	if err == nil {
-		s.after, _ = parseSnapshotName(name)
-		err = use(s, cancellableFile{ctx, file})
-	}
-	if err != nil {
-		return fmt.Errorf("snapshot %s: %w", fs.Path(name), err)
-	}
-	return nil
+	return vfs.Read(vfs.Interruptible(ctx, fs), name, func(file *io.SectionReader) error {
+		s, err := describeSnapshot(file, file.Size())
+		if err == nil {
+			s.after, _ = parseSnapshotName(name)
+			err = use(s, file)
+		}
+		if err != nil {
+			return fmt.Errorf("snapshot %s: %w", fs.Path(name), err)
+		}
+		return nil
+	})
 }
 
 func statSnapshot(ctx context.Context, fs vfs.FS, name string) (s snapshot, err error) {
@@ -135,16 +128,4 @@ func statSnapshot(ctx context.Context, fs vfs.FS, name string) (s snapshot, err 
 		return nil
 	})
 	return s, err
-}
-
-type cancellableFile struct {
-	ctx  context.Context
-	file io.ReaderAt
-}
-
-func (f cancellableFile) ReadAt(b []byte, offset int64) (int, error) {
-	if f.ctx.Err() != nil {
-		return 0, context.Cause(f.ctx)
-	}
-	return f.file.ReadAt(b, offset)
 }

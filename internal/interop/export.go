@@ -23,31 +23,25 @@ func Export(dir vfs.FS, snapshotName string, w io.Writer, style rdb.Style) error
 }
 
 func export(dir vfs.FS, name string, w io.Writer, style rdb.Style, runSize int) error {
-	f, err := dir.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	size, err := f.Size()
-	if err != nil {
-		return err
-	}
-	var version int
-	d, err := snapshot.NewDecoder(io.NewSectionReader(f, 0, size), size)
-	if err == nil {
-		version, err = versionFor(d)
-	}
-	if err == nil {
-		d, err = snapshot.NewDecoder(io.NewSectionReader(f, 0, size), size)
-	}
-	if err == nil {
+	err := vfs.Read(dir, name, func(file *io.SectionReader) error {
+		d, err := snapshot.NewDecoder(io.NewSectionReader(file, 0, file.Size()), file.Size())
+		if err != nil {
+			return err
+		}
+		version, err := versionFor(d)
+		if err != nil {
+			return err
+		}
+		if d, err = snapshot.NewDecoder(file, file.Size()); err != nil {
+			return err
+		}
 		e := exporter{
 			w:      rdb.NewWriter(w, version, d.Header().Served(), style),
 			open:   map[uint64]int{},
 			sorter: sorter{fs: dir, name: name + ".sort" + vfs.TempSuffix, runSize: runSize},
 		}
-		err = cmp.Or(e.convert(d), e.sorter.close())
-	}
+		return cmp.Or(e.convert(d), e.sorter.close())
+	})
 	if damage := (*snapshot.Error)(nil); errors.As(err, &damage) {
 		return fmt.Errorf("%s: %w", dir.Path(name), err)
 	}

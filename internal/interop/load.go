@@ -8,6 +8,7 @@ import (
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
+	"github.com/riffledb/riffle/internal/vfs"
 )
 
 const (
@@ -29,7 +30,8 @@ func (s *Source) Load(r *command.Replayer, progress func(done, total int64)) err
 	defer r.Pause()
 	l := loader{source: s, replayer: r, progress: progress, total: all.Size}
 	for i, name := range s.files {
-		if err := l.loadFile(name, i == len(s.files)-1); err != nil {
+		err := vfs.Read(s.fs, name, func(f *io.SectionReader) error { return l.loadFile(f, name, i == len(s.files)-1) })
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.fs.Path(name), err)
 		}
 	}
@@ -46,16 +48,8 @@ type loader struct {
 	pausedAt      int64
 }
 
-func (l *loader) loadFile(name string, last bool) error {
-	f, err := l.source.fs.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	size, err := f.Size()
-	if err != nil {
-		return err
-	}
+func (l *loader) loadFile(f *io.SectionReader, name string, last bool) error {
+	size := f.Size()
 	var header [rdb.HeaderSize]byte
 	n, err := f.ReadAt(header[:], 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -63,7 +57,7 @@ func (l *loader) loadFile(name string, last bool) error {
 	}
 	var offset int64
 	if !l.source.isAOF || rdb.HasMagic(header[:n]) {
-		if offset, err = l.loadRDB(io.NewSectionReader(f, 0, size)); err != nil {
+		if offset, err = l.loadRDB(f); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ const windowSize = 256 << 10
 
 // A reader reads one file through a window that slides over it.
 type reader struct {
-	file   vfs.File
+	file   io.ReaderAt
 	path   string
 	size   int64
 	header fileHeader
@@ -24,16 +24,9 @@ type reader struct {
 
 // withReader opens a file for the duration of use, without reading its header.
 func withReader(fs vfs.FS, number uint64, use func(*reader) error) error {
-	file, err := fs.Open(fileName(number))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
-	return use(&reader{file: file, path: fs.Path(fileName(number)), size: size})
+	return vfs.Read(fs, fileName(number), func(file *io.SectionReader) error {
+		return use(&reader{file: file, path: fs.Path(fileName(number)), size: file.Size()})
+	})
 }
 
 func (r *reader) damage(offset int64, format string, args ...any) error {

@@ -112,7 +112,7 @@ func (s *Store) writeRDB(ctx context.Context, from string) error {
 	var written fingerprint
 	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
 		written, err = fingerprintOf(func(sum io.Writer) error {
-			return interop.Export(&background{FS: interruptible{s.FS, ctx}}, from, io.MultiWriter(w, sum), command.RDBStyle(cfg))
+			return interop.Export(&background{FS: vfs.Interruptible(ctx, s.FS)}, from, io.MultiWriter(w, sum), command.RDBStyle(cfg))
 		})
 		if err != nil {
 			return err

@@ -82,24 +82,10 @@ func setAside(dir vfs.FS, names []string, why string) (paths []string, err error
 	return paths, nil
 }
 
-// withFile calls read with the whole of a file.
-func withFile(dir vfs.FS, name string, read func(*io.SectionReader) error) error {
-	file, err := dir.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
-	return read(io.NewSectionReader(file, 0, size))
-}
-
 var errNoSnapshot = errors.New("the file is missing, and the journal is of no use without it")
 
 func readSnapshot(dir vfs.FS, name string, read func(d *snapshot.Decoder, size int64) error) error {
-	err := withFile(dir, name, func(file *io.SectionReader) error {
+	err := vfs.Read(dir, name, func(file *io.SectionReader) error {
 		d, err := snapshot.NewDecoder(file, file.Size())
 		if err != nil {
 			return err

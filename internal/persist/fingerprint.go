@@ -30,7 +30,7 @@ func fingerprintOf(write func(io.Writer) error) (fingerprint, error) {
 }
 
 func fingerprintFile(dir vfs.FS, name string) (seen fingerprint, err error) {
-	err = withFile(dir, name, func(file *io.SectionReader) (err error) {
+	err = vfs.Read(dir, name, func(file *io.SectionReader) (err error) {
 		seen, err = fingerprintOf(func(sum io.Writer) error {
 			_, err := io.CopyBuffer(sum, file, make([]byte, 256<<10))
 			return err

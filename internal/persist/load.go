@@ -22,7 +22,7 @@ func (s *Store) Load(ctx context.Context, slow func()) error {
 	s.filesMu.Lock()
 	defer s.filesMu.Unlock()
 	defer s.Narrate(slow)()
-	l := loader{Store: s, ctx: ctx, reading: interruptible{s.FS, ctx}, started: time.Now()}
+	l := loader{Store: s, ctx: ctx, reading: vfs.Interruptible(ctx, s.FS), started: time.Now()}
 	if err := l.load(); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (s *Store) Replace(ctx context.Context, name string, loaded func()) error {
 	}
 	s.loading.Store(true)
 	defer s.Narrate(func() {})()
-	l := loader{Store: s, ctx: ctx, reading: interruptible{s.FS, ctx}, started: time.Now()}
+	l := loader{Store: s, ctx: ctx, reading: vfs.Interruptible(ctx, s.FS), started: time.Now()}
 	err := s.engine.Replace(func(*command.Replayer) error {
 		err := l.loadForeign(name)
 		if err == nil {

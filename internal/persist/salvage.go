@@ -25,7 +25,7 @@ func (c *checker) salvage() (err error) {
 			return err
 		}
 	}
-	return withFile(c.dir, name, func(file *io.SectionReader) (err error) {
+	return vfs.Read(c.dir, name, func(file *io.SectionReader) (err error) {
 		if c.Salvage, err = snapshot.NewSalvage(file); err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (c *checker) copyAside(name string) (aside string, err error) {
 		return "", err
 	}
 	c.Originals = append(c.Originals, c.dir.Path(aside))
-	return aside, withFile(c.dir, name, func(file *io.SectionReader) error {
+	return aside, vfs.Read(c.dir, name, func(file *io.SectionReader) error {
 		return vfs.WriteAtomic(c.dir, aside, func(w io.Writer) error {
 			_, err := io.Copy(w, file)
 			return err
