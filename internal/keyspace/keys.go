@@ -19,9 +19,9 @@ func (tx *Tx) find(key []byte) (object.Record, Position) { return tx.seek(key, f
 func (tx *Tx) findToWrite(key []byte) (object.Record, Position) { return tx.seek(key, true) }
 
 func (tx *Tx) seek(key []byte, writing bool) (object.Record, Position) {
-	pos := tx.locate(key)
+	pos, hint := tx.locate(key)
 	keys, at := tx.db[pos.shard()].keys.Locate(pos.local())
-	e := keys.Find(at, key)
+	e := keys.FindHinted(at, key, hint)
 	if e == 0 {
 		return object.Record{}, pos
 	}

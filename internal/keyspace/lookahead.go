@@ -22,8 +22,9 @@ type lookahead struct {
 }
 
 type expectation struct {
-	key []byte
-	pos Position
+	key  []byte
+	pos  Position
+	hint table.Hint
 	// member is the first field or member that will be sought, if deep is set.
 	member *[]byte
 	deep   bool
@@ -82,20 +83,20 @@ func (tx *Tx) Prefetch() {
 func (tx *Tx) position(key []byte) Position { return Position(tx.env.Order().Sum(key)) % End }
 
 // locate returns the position of key, and makes sure that its shard is held.
-func (tx *Tx) locate(key []byte) (pos Position) {
+func (tx *Tx) locate(key []byte) (pos Position, hint table.Hint) {
 	if i := tx.next; i < len(tx.expected) && sameSlice(tx.expected[i].key, key) {
 		tx.Focus(i)
-		pos, tx.next = tx.expected[i].pos, i+1
+		pos, hint, tx.next = tx.expected[i].pos, tx.expected[i].hint, i+1
 		if i += contentsAhead; i < len(tx.expected) && tx.expected[i].contents != 0 {
 			tx.expected[i].prefetchContents()
 		}
 	} else if i > 0 && sameSlice(tx.expected[i-1].key, key) {
-		pos = tx.expected[i-1].pos
+		pos, hint = tx.expected[i-1].pos, tx.expected[i-1].hint
 	} else {
 		pos = tx.position(key)
 	}
 	tx.hold(1 << pos.shard())
-	return pos
+	return pos, hint
 }
 
 func sameSlice(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
@@ -110,7 +111,11 @@ func (tx *Tx) warm() {
 	for i := tx.begun.Len(); i < len(coming); i++ {
 		tx.begin(coming[i].pos)
 	}
-	if records := tx.begun.Load(); tx.next < tx.deepUpTo {
+	records := tx.begun.Load()
+	for i := range coming {
+		coming[i].hint = tx.begun.Hint(i)
+	}
+	if tx.next < tx.deepUpTo {
 		tx.warmContents(coming, records)
 	}
 }

@@ -55,7 +55,8 @@ func (tx *Tx) Enlist(w *Waiter, keys [][]byte) {
 		w.places = make([]place, 0, len(keys))
 	}
 	for _, key := range keys {
-		shard := tx.locate(key).shard()
+		pos, _ := tx.locate(key)
+		shard := pos.shard()
 		tx.ks.shards[shard].lines.join(w, tx.dbNum, key, shard)
 	}
 }
@@ -165,7 +166,8 @@ func (tx *Tx) noteReady(ls *lines, db int, key []byte) {
 // Wake gives the waiters for key another try, although it has not changed as
 // WATCH sees it.
 func (tx *Tx) Wake(key []byte) {
-	if ls := &tx.ks.shards[tx.locate(key).shard()].lines; ls.any() {
+	pos, _ := tx.locate(key)
+	if ls := &tx.ks.shards[pos.shard()].lines; ls.any() {
 		tx.noteReady(ls, tx.dbNum, key)
 	}
 }

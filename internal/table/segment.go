@@ -118,6 +118,10 @@ func (seg *segment) slots() []slot {
 	return arena.SliceAt[slot](seg.block(), int(seg.homes)+int(seg.spill))
 }
 
+func (seg *segment) contains(at arena.Ref) bool {
+	return at-seg.block() < (arena.Ref(seg.homes)+arena.Ref(seg.spill))*slotSize
+}
+
 func (seg *segment) full() bool   { return seg.count >= seg.homes-seg.homes/8 }
 func (seg *segment) sparse() bool { return seg.count < seg.homes/4 }
 

@@ -34,11 +34,19 @@ type Table struct {
 func (t *Table) Len() int { return t.count }
 
 // Find returns the entry with the given name and position, or zero.
-func (t *Table) Find(pos Position, name []byte) entry.Entry {
+func (t *Table) Find(pos Position, name []byte) entry.Entry { return t.FindHinted(pos, name, 0) }
+
+// FindHinted is Find, without the search if the hint is still good.
+func (t *Table) FindHinted(pos Position, name []byte, hint Hint) entry.Entry {
 	if t.count == 0 {
 		return 0
 	}
 	seg := t.segmentAt(t.indexOf(pos))
+	if at := arena.Ref(hint); seg.contains(at) && slotAt(at) != vacant {
+		if e := slotAt(at).entry(); string(e.Name()) == string(name) {
+			return e
+		}
+	}
 	f := seg.fragmentOf(pos)
 	for at := seg.seek(f); slotAt(at).holds(f); at += slotSize {
 		if e := slotAt(at).entry(); string(e.Name()) == string(name) {

@@ -369,3 +369,25 @@ func TestBatchSurvivesRubbish(t *testing.T) {
 		}
 	}
 }
+
+func TestStaleHintsAreHarmless(t *testing.T) {
+	f, random := newFixture(t, Hasher{Secret: 1}), rand.New(rand.NewPCG(3, 4))
+	var batch Batch
+	for _, changes := range []int{0, 1, 10, 1000, 30_000, 0, 10} {
+		each(0, BatchSize, func(id int) { batch.Add(&f.Table, f.position(id)) })
+		batch.Load()
+		for range changes {
+			if id := random.IntN(max(changes, BatchSize)); f.model[id] != 0 && random.IntN(2) == 0 {
+				f.delete(id)
+			} else {
+				f.put(id)
+			}
+		}
+		each(0, BatchSize*BatchSize, func(pair int) {
+			id, hint := pair/BatchSize, batch.Hint(pair%BatchSize)
+			if e := f.FindHinted(f.position(id), nameOf(id), hint); e != f.model[id] {
+				t.Fatalf("after %d changes, found %#x for %d, want %#x", changes, e, id, f.model[id])
+			}
+		})
+	}
+}

@@ -64,16 +64,16 @@ func (d Dict) Len() int {
 }
 
 // Find looks for the entry with the given name.
-func (d Dict) Find(name []byte) Spot { return d.findAt(d.Hasher.Position(name), name) }
+func (d Dict) Find(name []byte) Spot { return d.findAt(d.Hasher.Position(name), name, 0) }
 
-func (d Dict) findAt(pos table.Position, name []byte) Spot {
+func (d Dict) findAt(pos table.Position, name []byte, hint table.Hint) Spot {
 	if d.IsPacked() {
 		return d.findPacked(pos, name)
 	}
 	if d.Guard != nil {
 		d.Guard.BeforeEntry(pos, name) // Every change to an entry starts with a search.
 	}
-	return Spot{Entry: d.Table().Find(pos, name), pos: pos}
+	return Spot{Entry: d.Table().FindHinted(pos, name, hint), pos: pos}
 }
 
 // FindEach looks for names[0], names[step], names[2*step] and so on, and
@@ -99,8 +99,8 @@ func (d Dict) findBatch(names [][]byte, i, step int, found func(int, Spot)) (nex
 		positions = append(positions, pos)
 	}
 	d.Batch.Load()
-	for _, pos := range positions {
-		found(i, d.findAt(pos, names[i]))
+	for j, pos := range positions {
+		found(i, d.findAt(pos, names[i], d.Batch.Hint(j)))
 		i += step
 	}
 	return i
