@@ -1,6 +1,8 @@
 package dict
 
 import (
+	"bytes"
+
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/table"
@@ -63,16 +65,24 @@ func (d Dict) Room(size int) bool {
 }
 
 func (d Dict) findPacked(pos table.Position, name []byte) Spot {
-	index := d.index()
-	for i, it := range index {
-		if byte(it) != byte(pos) {
+	if !d.Exists() {
+		return Spot{0, 0, pos}
+	}
+	count, start := int(*d.count()), arena.RefOf(d.Value())+indexOffset
+	index, body := arena.SliceAt[item](start, count), start+arena.Ref(count*itemSize)
+	for i := 0; ; i++ {
+		// Searching every byte at once beats a loop over the tags, though some that match are not tags.
+		at := bytes.IndexByte(start.Bytes(count * itemSize)[i*itemSize:], byte(pos))
+		if at < 0 {
+			return Spot{0, count, pos}
+		}
+		if i += at / itemSize; byte(index[i]) != byte(pos) {
 			continue
 		}
-		if e := it.entry(d.body()); string(e.Name()) == string(name) {
+		if e := index[i].entry(body); string(e.Name()) == string(name) {
 			return Spot{e, i, pos}
 		}
 	}
-	return Spot{0, len(index), pos}
 }
 
 func (d Dict) insertPacked(at Spot, size int) entry.Entry {
