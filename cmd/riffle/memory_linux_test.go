@@ -49,7 +49,7 @@ func TestRunningOutOfMemoryIsAnError(t *testing.T) {
 	expect("SET small 1", "OK")
 	expect("COPY hash twin", refused)
 	expect("FLUSHALL SYNC", "OK")
-	expect("SETRANGE large 3000000 x", "3000001")
+	expect("SETRANGE large 30000000 x", "30000001")
 	expect("COPY large twin", "1")
 }
 
@@ -70,9 +70,8 @@ func TestWhatOutgrowsItsRequestIsRefused(t *testing.T) {
 	t.Setenv(dataLimit, fmt.Sprint(600<<20))
 	_, addr := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--io-threads", "1")
 	c := redistest.Dial(t, addr)
-	c.Do("EVAL", `for i = 1, 2500 do redis.call('RPUSH', 'list', ('v'):rep(20000)) end
-		for i = 1, 1000 do redis.call('SADD', 'set', 'm' .. i) redis.call('RPUSH', 'names', 'wide') end
-		redis.call('SET', 'wide', ('v'):rep(20000))`, "0")
+	c.Do("EVAL", `for i = 1, 2500 do redis.call('RPUSH', 'list', ('v'):rep(20000)) redis.call('RPUSH', 'names', 'wide') end
+		for i = 1, 1000 do redis.call('SADD', 'set', 'm' .. i) end redis.call('SET', 'wide', ('v'):rep(20000))`, "0")
 	payload := c.Do("DUMP", "list").Text
 	fillUp(t, c, `'SET', i, v`)
 	expectOOM(t, c, "SPAGE", "set", "LIMIT", "1")
@@ -82,8 +81,8 @@ func TestWhatOutgrowsItsRequestIsRefused(t *testing.T) {
 	c.Do("EVAL", "for i = 1, 400 do redis.call('DEL', i) end", "0")
 	expectOOM(t, c, "RESTORE", "twin", "0", payload)
 	expectOOM(t, c, "SORT", "names", "BY", "nosort", "GET", "*", "STORE", "twin")
-	c.Do("EVAL", "for i = 1, 1e5 do redis.call('DEL', i) end", "0") // Part of the reserve must be in one piece.
-	redistest.Eventually(t, "the memory is free", func() bool { return !c.Do("KEYPAGE", "", "LIMIT", "1").IsError() })
+	c.Do("DEL", "list")
+	redistest.Eventually(t, "the list's memory is free", func() bool { return !c.Do("KEYPAGE", "", "LIMIT", "1").IsError() })
 }
 
 func TestALoadThatDoesNotFitIsAnError(t *testing.T) {

@@ -129,6 +129,8 @@ const (
 	// Undoable lets a command with a Serve handler into an atomic batch. It must
 	// change nothing but through the transaction, and tell others only by Announce.
 	Undoable
+	// Builds marks a command that stores nothing, but builds its reply as a value.
+	Builds
 )
 
 // Categories is a set of ACL categories.

@@ -56,12 +56,23 @@ func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 	if len(o.Value()) > longPayload || o.Type() != object.String && element.Len(o) > longPayload/32 {
 		s.tx.Yield()
 	}
+	const worthAsking = 8 << 20
+	if room := dumpRoom(s.tx, o); room > worthAsking && !w.Grow(room) {
+		return ErrReplyMemory
+	}
 	mark := w.Len()
 	w.Buf = rdb.AppendDump(w.Buf, o, RDBStyle(s.config))
 	size := w.Len() - mark
 	w.Insert(mark, func() { w.Buf = append(strconv.AppendInt(append(w.Buf, '$'), int64(size), 10), "\r\n"...) })
 	w.Buf = append(w.Buf, "\r\n"...)
 	return nil
+}
+
+// dumpRoom is about the most that the payload of o takes, if it does not compress.
+func dumpRoom(tx *keyspace.Tx, o *object.Object) int {
+	const samples, framing = 16, 64
+	size := tx.Footprint(o.Record(), samples)
+	return size + size/16 + framing
 }
 
 type restoreOptions struct {

@@ -115,8 +115,9 @@ type longArray struct {
 	pieces    [][]byte
 }
 
+const pieceBytes = 128 << 10
+
 func (a *longArray) add(text []byte) {
-	const pieceBytes = 128 << 10
 	a.w.Bulk(text)
 	if a.len++; a.w.Len()-a.mark > pieceBytes {
 		a.setAside()
@@ -124,7 +125,10 @@ func (a *longArray) add(text []byte) {
 }
 
 func (a *longArray) setAside() {
-	a.pieces = append(a.pieces, bytes.Clone(a.w.Buf[a.mark:]))
+	// In the end they are joined.
+	if a.w.Starved = a.w.Starved || !process.Affords(len(a.pieces)*pieceBytes); !a.w.Starved {
+		a.pieces = append(a.pieces, bytes.Clone(a.w.Buf[a.mark:]))
+	}
 	a.w.Truncate(a.mark)
 }
 
@@ -141,13 +145,13 @@ func (a *longArray) finish(insertHeader func()) {
 	}
 	a.setAside()
 	insertHeader()
-	size := a.w.Len()
+	size := 0
 	for _, piece := range a.pieces {
 		size += len(piece)
 	}
-	if size > cap(a.w.Buf) {
-		// The spare room is for the replies that follow in a pipeline.
-		a.w.Buf = append(make([]byte, 0, size+size/8), a.w.Buf...)
+	// The spare room is for the replies that follow in a pipeline.
+	if !a.w.Grow(size + size/8) {
+		return
 	}
 	for i, piece := range a.pieces {
 		if a.w.Buf = append(a.w.Buf, piece...); i%4 == 3 {

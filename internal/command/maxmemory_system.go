@@ -46,6 +46,12 @@ func affordScratch(size int) error {
 	return nil
 }
 
+// affordElements is for a handler that is about to gather, sort or log so many elements.
+func affordElements(n int) error {
+	const perElement = 48 // A few words, in slices that grow by doubling.
+	return affordScratch(n * perElement)
+}
+
 // afford is for a handler that is about to write far more than its arguments
 // hold. A replay stops only at what it could not survive.
 func afford(tx *keyspace.Tx, size int) error {
@@ -55,11 +61,11 @@ func afford(tx *keyspace.Tx, size int) error {
 	return errNoMemory
 }
 
-// guardCopies makes a command that builds one key from others, as COPY and
-// ZUNIONSTORE do, first ask for the memory.
+// guardCopies makes a command that builds one value from others, as COPY and
+// ZUNION do, first ask for the memory.
 func (c *Command) guardCopies() {
 	run := c.Run
-	if run == nil || !c.Is(DenyOOM) || !slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Use&RO != 0 }) {
+	if run == nil || !c.Is(DenyOOM|Builds) || !slices.ContainsFunc(c.Keys, func(spec KeySpec) bool { return spec.Use&RO != 0 }) {
 		return
 	}
 	c.Run = func(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {

@@ -123,9 +123,11 @@ func serveMigrate(s *Session, args resp.Args, w *resp.Writer) error {
 func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (changed []*migrant, err error) {
 	var shards keyspace.Shards
 	for _, k := range keys {
-		k.pack(s)
-		shards |= k.watch.Shards()
 		defer s.engine.keyspace.Unwatch(&k.watch)
+		if err := k.pack(s); err != nil {
+			return nil, err
+		}
+		shards |= k.watch.Shards()
 	}
 	version := s.homeVersion()
 	if s.tx.Settle(); unlock {
@@ -159,12 +161,17 @@ func (m *migration) round(s *Session, t *target, keys []*migrant, unlock bool) (
 	return changed, err
 }
 
-func (k *migrant) pack(s *Session) {
+func (k *migrant) pack(s *Session) error {
 	s.tx.Watch(&k.watch, k.key)
 	k.payload = nil
 	if o, _ := s.tx.Read(k.key, object.None); o.Exists() { // Any type will do.
+		const copies = 3 // As it grows, and in the request.
+		if err := affordScratch(copies * dumpRoom(s.tx, o)); err != nil {
+			return err
+		}
 		k.payload, k.deadline = rdb.AppendDump(nil, o, RDBStyle(s.config)), o.Deadline()
 	}
+	return nil
 }
 
 // deleteMoved logs the deletions at once, since the locks may be released before

@@ -56,7 +56,6 @@ func (p population[E]) writeSample(tx *keyspace.Tx, w *resp.Writer, count int, p
 		return errSampleSize
 	}
 	expectWork(tx, n)
-	start := w.Len()
 	writeOne := write
 	if paired {
 		w.Pairs(n)
@@ -68,10 +67,32 @@ func (p population[E]) writeSample(tx *keyspace.Tx, w *resp.Writer, count int, p
 		p.distinct(n, writeOne)
 		return nil
 	}
-	for range n {
-		if writeOne(p.random()); w.Len()-start > maxSampleReply {
+	return repeat(w, n, func() { writeOne(p.random()) })
+}
+
+// repeat writes n elements. The first few say how much room the rest need, and
+// whether even as many of the shortest would be too long.
+func repeat(w *resp.Writer, n int, write func()) error {
+	const pilotBytes = 256 << 10
+	start, shortest, done := w.Len(), math.MaxInt, 0
+	for ; done < n && w.Len()-start < pilotBytes && !w.Starved; done++ {
+		before := w.Len()
+		write()
+		shortest = min(shortest, w.Len()-before)
+	}
+	if done < n && !w.Starved {
+		// A few long elements may have filled the pilot, among many short ones.
+		if done >= 1000 && shortest > maxSampleReply/n {
 			return errSampleSize
 		}
+		expected := min(((w.Len()-start)/done+1)*(n-done), maxSampleReply)
+		w.Grow(expected + expected/16)
+	}
+	for ; done < n && w.Len()-start <= maxSampleReply && !w.Starved; done++ {
+		write()
+	}
+	if w.Len()-start > maxSampleReply {
+		return errSampleSize
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ var setCommands = []Command{
 	{
 		Name: "SUNION", Syntax: "key [key ...]",
 		Summary: "Return the members that any of the sets has.",
-		Arity:   -2, Keys: KeyRange(1, -1, 1, RO|Access), Flags: ReadOnly, Run: listingSets(set.Union),
+		Arity:   -2, Keys: KeyRange(1, -1, 1, RO|Access), Flags: ReadOnly | Builds, Run: listingSets(set.Union),
 	},
 	{
 		Name: "SUNIONSTORE", Syntax: "destination key [key ...]",
@@ -84,7 +84,7 @@ var setCommands = []Command{
 	{
 		Name: "SDIFF", Syntax: "key [key ...]",
 		Summary: "Return the members that only the first set has.",
-		Arity:   -2, Keys: KeyRange(1, -1, 1, RO|Access), Flags: ReadOnly, Run: listingSets(set.Difference),
+		Arity:   -2, Keys: KeyRange(1, -1, 1, RO|Access), Flags: ReadOnly | Builds, Run: listingSets(set.Difference),
 	},
 	{
 		Name: "SDIFFSTORE", Syntax: "destination key [key ...]",

@@ -139,7 +139,7 @@ func sortHandler(mayStore bool) serveFunc {
 		}
 		w.Array(sorter.resultLen())
 		sorter.results(w.BulkOrNull)
-		return nil
+		return sorter.starved()
 	}
 }
 
@@ -160,7 +160,7 @@ func (s *sorter) store(w *resp.Writer) error {
 	s.weights.reset() // They have served, and their room can hold the results.
 	s.results(func(value []byte, _ bool) { s.weights.add(value) })
 	const framing = 4 // Of an element in a list.
-	if err := afford(s.tx, len(s.weights.text)+framing*s.resultLen()); err != nil {
+	if err := cmp.Or(s.starved(), afford(s.tx, len(s.weights.text)+framing*s.resultLen())); err != nil {
 		return err
 	}
 	result := s.tx.Scratch(object.List)

@@ -13,6 +13,7 @@ import (
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/ordered"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/table"
 	"github.com/riffledb/riffle/internal/types/list"
 	"github.com/riffledb/riffle/internal/types/set"
@@ -23,6 +24,8 @@ import (
 type textList struct {
 	text []byte
 	ends []int
+	// starved means that strings are empty, for want of memory.
+	starved bool
 }
 
 func (l *textList) reset() { l.text, l.ends = l.text[:0], l.ends[:0] }
@@ -30,9 +33,19 @@ func (l *textList) reset() { l.text, l.ends = l.text[:0], l.ends[:0] }
 // add adds one string, which is the parts joined.
 func (l *textList) add(parts ...[]byte) {
 	for _, part := range parts {
-		l.text = append(l.text, part...)
+		if len(part) <= cap(l.text)-len(l.text) || l.grow(len(part)) {
+			l.text = append(l.text, part...)
+		}
 	}
 	l.ends = append(l.ends, len(l.text))
+}
+
+func (l *textList) grow(n int) bool {
+	size := len(l.text) + max(n, len(l.text))
+	if l.starved = l.starved || !process.Affords(size); !l.starved {
+		l.text = process.Move(l.text, size)
+	}
+	return !l.starved
 }
 
 func (l *textList) at(i int) []byte {
@@ -82,9 +95,17 @@ func newSorter(tx *keyspace.Tx, options sortOptions) *sorter {
 
 func (s *sorter) release() {
 	s.tx, s.sortOptions = nil, sortOptions{}
-	if cap(s.elements.text)+cap(s.weights.text)+cap(s.keys.text)+16*cap(s.items) < 1<<20 {
+	if s.starved() == nil && cap(s.elements.text)+cap(s.weights.text)+cap(s.keys.text)+16*cap(s.items) < 1<<20 {
 		sorters.Put(s)
 	}
+}
+
+// starved returns an error if some text is missing, so that the result is wrong.
+func (s *sorter) starved() error {
+	if s.elements.starved || s.weights.starved || s.keys.starved {
+		return errNoMemory
+	}
+	return nil
 }
 
 // arrange leaves in items the elements of source that LIMIT keeps, in order.
@@ -93,8 +114,8 @@ func (s *sorter) arrange(source *object.Object) error {
 	if err := s.collect(source); err != nil || s.unsorted {
 		return err
 	}
-	if err := s.weigh(); err != nil {
-		return err
+	if err := s.weigh(); err != nil || s.starved() != nil {
+		return cmp.Or(s.starved(), err)
 	}
 	from, to := s.window(len(s.items))
 	compare := func(a, b sortItem) int {
@@ -113,13 +134,18 @@ func (s *sorter) arrange(source *object.Object) error {
 }
 
 // collect copies the elements: all if they are to be sorted, and otherwise those that LIMIT keeps.
-func (s *sorter) collect(source *object.Object) error {
+func (s *sorter) collect(source *object.Object) (err error) {
 	reverse := s.unsorted && s.desc
 	wanted := func(n int) (from, to int) {
 		if from, to = 0, n; s.unsorted {
 			from, to = s.window(n)
 		}
-		expectWork(s.tx, (to-from)*max(len(s.gets), 1))
+		results := (to - from) * max(len(s.gets), 1)
+		if err = affordElements(to - from + results/2); err != nil {
+			return 0, 0
+		}
+		expectWork(s.tx, results)
+		s.items, s.elements.ends = slices.Grow(s.items, to-from), slices.Grow(s.elements.ends, to-from)
 		return from, to
 	}
 	add := func(element []byte) {
@@ -155,7 +181,7 @@ func (s *sorter) collect(source *object.Object) error {
 	default:
 		return keyspace.ErrWrongType
 	}
-	return nil
+	return cmp.Or(err, s.starved())
 }
 
 // weigh ranks each item.

@@ -69,6 +69,9 @@ func runLCS(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if len(a)+1 > tx.Limits().StringSize/lcsCellSize/(len(b)+1) {
 		return errLCSSize
 	}
+	if err := affordScratch(len(a)*len(b)/8 + lcsCellSize*len(b)); err != nil {
+		return err
+	}
 	if len(a)*len(b) > lcsBriefCells {
 		tx.Yield()
 	}

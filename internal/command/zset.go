@@ -134,7 +134,7 @@ var zsetCommands = []Command{
 	{
 		Name: "ZUNION", Syntax: zAlgebraSyntax + " [WITHSCORES]",
 		Summary: "Return the members that are in any of the sets.",
-		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly, Run: zUnion.read,
+		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly | Builds, Run: zUnion.read,
 	},
 	{
 		Name: "ZUNIONSTORE", Syntax: "destination " + zAlgebraSyntax,
@@ -144,7 +144,7 @@ var zsetCommands = []Command{
 	{
 		Name: "ZINTER", Syntax: zAlgebraSyntax + " [WITHSCORES]",
 		Summary: "Return the members that are in all of the sets.",
-		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly, Run: zInter.read,
+		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly | Builds, Run: zInter.read,
 	},
 	{
 		Name: "ZINTERSTORE", Syntax: "destination " + zAlgebraSyntax,
@@ -159,7 +159,7 @@ var zsetCommands = []Command{
 	{
 		Name: "ZDIFF", Syntax: "numkeys key [key ...] [WITHSCORES]",
 		Summary: "Return the members of the first set that are in none of the others.",
-		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly, Run: zDiff.read,
+		Arity:   -3, Keys: KeysCounted(1, 1, RO|Access), Flags: ReadOnly | Builds, Run: zDiff.read,
 	},
 	{
 		Name: "ZDIFFSTORE", Syntax: "destination numkeys key [key ...]",

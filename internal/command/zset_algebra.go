@@ -69,7 +69,11 @@ func (op zOperation) apply(tx *keyspace.Tx, args resp.Args, storing bool) (z zse
 	if err != nil {
 		return z, false, err
 	}
-	expectWork(tx, op.cost(inputs))
+	cost := op.cost(inputs)
+	if err := affordElements(cost); err != nil {
+		return z, false, err
+	}
+	expectWork(tx, cost)
 	switch z = zset.Of(tx.Scratch(object.ZSet)); op {
 	case zUnion:
 		z.Union(inputs, how)

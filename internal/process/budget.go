@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 	"time"
-	"unsafe"
 )
 
 // Go ends the process when its heap is refused memory, and a control group kills
@@ -82,20 +81,6 @@ func (b *Budget) holds(n, most int64, collected bool) bool {
 	h := readHeap()
 	fresh, reusable := b.Addresses-h.mapped, h.idle/2
 	return h.mapped-h.idle+n <= most && (n <= reusable || n <= fresh && (collected || n <= fresh/2))
-}
-
-// Grow returns s with room for n more elements, or false if the heap cannot afford
-// that. It doubles: append would grow a large slice by a quarter, and so copy it
-// five times over, and slices.Grow would touch all of the new room.
-func Grow[T any](s []T, n int) ([]T, bool) {
-	if cap(s)-len(s) >= n {
-		return s, true
-	}
-	size := len(s) + max(n, len(s))
-	if !Affords(size * int(unsafe.Sizeof(s[0]))) {
-		return s, false
-	}
-	return append(make([]T, 0, size), s...), true
 }
 
 // outgrown notes that a buffer has become garbage. The collector would leave a
