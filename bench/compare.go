@@ -32,8 +32,8 @@ func (r result) failed() bool {
 
 // compare runs the rows, in an order that lets them share loaded servers, and
 // returns their results in the order given.
-func compare(ctx context.Context, o *options, c cores, programs []program, rows []row) ([]*result, error) {
-	results := make([]*result, len(rows))
+func compare(ctx context.Context, o *options, c cores, programs []program, rows []row) (results []*result, err error) {
+	results = make([]*result, len(rows))
 	for i, r := range rows {
 		results[i] = &result{row: r, outcomes: make([]outcome, len(programs))}
 	}
@@ -46,6 +46,11 @@ func compare(ctx context.Context, o *options, c cores, programs []program, rows 
 
 	l := &lineup{options: o, cores: c, programs: programs}
 	defer l.stop()
+	if o.profile != "" {
+		if l.profiler, err = newProfiler(); err != nil {
+			return nil, err
+		}
+	}
 	for _, r := range schedule {
 		if l.data != r.data {
 			l.start(r.data)
@@ -59,7 +64,10 @@ func compare(ctx context.Context, o *options, c cores, programs []program, rows 
 			l.stop()
 		}
 	}
-	return results, nil
+	if l.profiler != nil {
+		err = l.profiler.write(o.profile)
+	}
+	return results, err
 }
 
 // A lineup is one server per program, all holding the same data.
@@ -67,6 +75,7 @@ type lineup struct {
 	*options
 	cores    cores
 	programs []program
+	profiler *profiler // Nil without -profile.
 
 	data      *dataset
 	servers   []*server // Nil where startErrs says why.
@@ -85,7 +94,11 @@ func (l *lineup) start(data *dataset) {
 
 func (l *lineup) startOne(prog program, loader tape) (*server, error) {
 	if l.data.formation == (formation{}) {
-		return startServer(l.options, l.cores, prog, l.data.settings, loader)
+		settings := l.data.settings
+		if l.profiler != nil {
+			settings = append(l.profiler.settings(), settings...)
+		}
+		return startServer(l.options, l.cores, prog, settings, loader)
 	}
 	s, err := l.data.formation.start(l.options, l.cores, prog, l.data.settings)
 	if err == nil {
@@ -125,6 +138,11 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 		log.Printf("holding %s for %v: pid %d", r.row, l.hold, l.servers[0].process)
 		end := time.Now().Add(l.hold)
 		more = func(round int) bool { return round == 1 || time.Until(end) > 0 && r.outcomes[0].err == nil }
+		if l.profiler != nil {
+			recorded := make(chan error)
+			go func() { recorded <- l.profiler.record(l.hold) }()
+			defer func() { r.outcomes[0].err = cmp.Or(r.outcomes[0].err, <-recorded) }()
+		}
 	}
 	for round := 1; more(round) && ctx.Err() == nil; round++ {
 		l.round(r, measure, round)

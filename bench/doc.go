@@ -27,5 +27,10 @@
 // a hundredth of -items and of a tenth. The servers' replies must agree with
 // one another. A summary of the ratios, and of how costs grow, follows the rows.
 //
+// # Profiles
+//
+// With -hold only the subject runs, for a profiler to attach to. With -profile
+// too, Riffle profiles itself; that is how cmd/riffle/default.pgo is made.
+//
 // It runs on Linux and needs two cores.
 package main

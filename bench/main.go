@@ -106,7 +106,7 @@ func buildRiffle() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(cache, "riffle", "bench", "riffle")
-	output, err := exec.Command("go", "build", "-o", path, "github.com/riffledb/riffle/cmd/riffle").CombinedOutput()
+	output, err := exec.Command("go", "build", "-trimpath", "-o", path, "github.com/riffledb/riffle/cmd/riffle").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("building Riffle: %w\n%s", err, output)
 	}

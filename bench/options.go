@@ -26,6 +26,7 @@ type options struct {
 	sweep   bool
 	list    bool
 	chart   string
+	profile string
 
 	rounds      int
 	roundLength time.Duration
@@ -66,6 +67,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")
 	flags.DurationVar(&o.roundLength, "length", 200*time.Millisecond, "length of a round")
 	flags.DurationVar(&o.hold, "hold", 0, "keep the subject alone under one row's load this long, and print its pid for a profiler")
+	flags.StringVar(&o.profile, "profile", "", "with -hold, write one CPU profile of Riffle under all the rows to this `file`")
 	flags.IntVar(&o.items, "items", 1_000_000, "keys, fields or members in each data set")
 	flags.IntVar(&o.valueSize, "value", 32, "bytes in a value")
 	flags.StringVar(&o.keyShape, "keys", "short", "key shape: short (16 bytes), uuid or long-prefix")
@@ -90,6 +92,8 @@ func (o *options) validate() error {
 		return errors.New("-sweep does not go with -multi, -hot, -misses, -keys or -chart")
 	case o.hold < 0:
 		return errors.New("-hold must not be negative")
+	case o.profile != "" && o.hold < time.Second:
+		return errors.New("-profile needs a -hold of at least 1s")
 	case o.items < minItems:
 		return fmt.Errorf("-items must be at least %d", minItems)
 	case o.missPercent < 0, o.missPercent > 100:
