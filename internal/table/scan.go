@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math"
+
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 )
@@ -50,6 +52,25 @@ func (t *Table) Scan(h Hasher, from Position, expect int, visit func(entry.Entry
 	return next
 }
 
+// Between visits the entries whose positions are from..to, and reads no other
+// unless it is very near. The table must not change meanwhile.
+func (t *Table) Between(h Hasher, from, to Position, visit func(entry.Entry)) {
+	for t.count > 0 && from < to {
+		i := t.indexOf(from)
+		_, end := t.spanOf(i)
+		seg, next := t.segmentAt(i), Position(end)<<(PositionBits-t.depth)
+		w := walker{slots: seg.slots()}
+		if to < next {
+			w.slots = w.slots[:seg.seekPosition(h, to)]
+		}
+		w.slots, from = w.slots[seg.seekPosition(h, from):], next
+		w.run(len(w.slots), func(e entry.Entry) bool {
+			visit(e)
+			return true
+		})
+	}
+}
+
 // First returns the position of the first entry, or End.
 func (t *Table) First(h Hasher) Position {
 	first := End
@@ -63,7 +84,7 @@ func (t *Table) First(h Hasher) Position {
 // A walker goes through a table, loading each batch of entries while the
 // batch before it is being visited.
 type walker struct {
-	table *Table
+	table *Table // Nil if it is to stop at the end of slots.
 	index int    // A directory element of the current segment.
 	slots []slot // What is left of that segment.
 }
@@ -82,7 +103,7 @@ func (w *walker) run(expect int, visit func(entry.Entry) bool) {
 			}
 		}
 		if batch = coming; expect < 0 {
-			batch, expect = w.fetch(buffers[turn][:]), w.table.count
+			batch, expect = w.fetch(buffers[turn][:]), math.MaxInt
 		}
 	}
 }
@@ -107,6 +128,9 @@ func (w *walker) fetch(batch []arena.Ref) []arena.Ref {
 }
 
 func (w *walker) nextSegment() bool {
+	if w.table == nil {
+		return false
+	}
 	_, end := w.table.spanOf(w.index)
 	if end == 1<<w.table.depth {
 		return false

@@ -116,6 +116,22 @@ func (f *fixture) sorted() []int {
 	return slices.SortedFunc(maps.Keys(f.model), func(a, b int) int { return cmp.Compare(f.position(a), f.position(b)) })
 }
 
+func (f *fixture) checkBetween(from, to Position) {
+	var got []int
+	f.Between(f.hasher, from, to, func(e entry.Entry) { got = append(got, idOf(e)) })
+	want := slices.DeleteFunc(f.sorted(), func(id int) bool { return f.position(id) < from || f.position(id) >= to })
+	if !slices.Equal(got, want) {
+		f.t.Fatalf("between %d and %d are %v, want %v", from, to, got, want)
+	}
+}
+
+func TestBetweenCrossesSegments(t *testing.T) {
+	f := newFixture(t, Hasher{Secret: 1})
+	each(0, 3*splitAt, f.put)
+	f.checkBetween(End/5, End/4*3)
+	f.checkBetween(End/4, End)
+}
+
 func TestAgainstModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFixture(t, Hasher{Secret: rapid.Uint64().Draw(t, "hasher")})
@@ -138,6 +154,13 @@ func TestAgainstModel(t *testing.T) {
 					f.model[id] = f.Find(f.position(id), nameOf(id))
 				}
 				f.check()
+			},
+			"between": func(t *rapid.T) {
+				// Bounds at entries' own positions, and just after them, are the hard ones.
+				bound := rapid.OneOf(rapid.SampledFrom([]Position{0, End / 2, End}), rapid.Custom(func(t *rapid.T) Position {
+					return f.position(rapid.IntRange(0, span).Draw(t, "id")) + Position(rapid.IntRange(0, 1).Draw(t, "after"))
+				}))
+				f.checkBetween(bound.Draw(t, "from"), bound.Draw(t, "to"))
 			},
 			"scan": func(t *rapid.T) {
 				from := End / 64 * Position(rapid.IntRange(0, 64).Draw(t, "from"))
