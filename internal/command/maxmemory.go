@@ -32,7 +32,11 @@ func (s *Session) makeRoom(r *request) bool {
 	s.evictable = !s.tx.Exhausted()
 	if (mayGrow || s.evictable) && s.tx.NeedsRoom() && s.engine.mayEvict() {
 		s.engine.recountClients()
-		s.evictable = s.tx.MakeRoom(effectSize(r.args))
+		growth := 0
+		if mayGrow {
+			growth = effectSize(r.args)
+		}
+		s.evictable = s.tx.MakeRoom(growth)
 	}
 	return !r.command.Is(DenyOOM) || !s.OutOfMemory()
 }

@@ -20,8 +20,8 @@ const (
 	// bytesPerStep is how much a writer may write for each step that it takes, once
 	// it has to help. A pass is then over before the data has turned over by much.
 	bytesPerStep = 512
-	// briefCompaction is the number of steps that a writer takes without yielding.
-	briefCompaction = 8
+	// stepsPerHelp are taken together, to be worth handing on the event loop.
+	stepsPerHelp = 16
 	// coarsenEvery leaves a pass hours to end before a fine time wraps around.
 	coarsenEvery = object.FineLife / 4
 )
@@ -34,7 +34,8 @@ type compaction struct {
 	residue atomic.Int64
 	running atomic.Bool
 
-	mu sync.Mutex // Held for a step, and guards the rest.
+	mu   sync.Mutex // Held for a step, and guards the rest.
+	pace process.Pace
 	// coarsenAt is when a pass is owed to fine times, or zero if there are none.
 	coarsenAt object.Deadline
 	shard, db int
@@ -72,8 +73,10 @@ func (tx *Tx) CompactWhile(more func() bool) {
 	if stranded := tx.ks.Stranded(); stranded < c.residue.Load() {
 		c.residue.Store(stranded) // Those slabs have been filled, or emptied.
 	}
-	for more() && tx.compactStep() {
-		process.StandAside()
+	for more() {
+		if !tx.compactStep() {
+			return
+		}
 	}
 }
 
@@ -81,27 +84,36 @@ func (tx *Tx) CompactWhile(more func() bool) {
 // background gets it back.
 func (tx *Tx) mustHelpCompact() bool { return tx.ks.waste() > max(tx.budget.Limit/16, 2*leastWaste) }
 
+// helpCompact takes a writer's share of steps. It yields first, since even one
+// step for each command would make a loop's turn last tens of milliseconds.
 func (tx *Tx) helpCompact(written int64) {
-	for n := int64(0); n <= written/bytesPerStep && tx.mustHelpCompact() && tx.compactStep(); n++ {
-		if n >= briefCompaction {
-			tx.yield()
-			process.StandAside()
-		}
+	if !tx.mustHelpCompact() {
+		return
 	}
+	e := &tx.evictor
+	if e.unhelped += written; e.unhelped < stepsPerHelp*bytesPerStep {
+		return
+	}
+	steps := e.unhelped / bytesPerStep
+	e.unhelped = 0
+	tx.yield()
+	for steps > 0 && tx.mustHelpCompact() && tx.compactStep() {
+		steps--
+	}
+	tx.Elapse()
 }
 
 // compactStep does one hold's work, and reports false if none is due or possible now.
+// Helpers sleep until it is their turn, and so leave the processors to the event loops.
 func (tx *Tx) compactStep() bool {
 	c := &tx.ks.compaction
-	if !c.mu.TryLock() {
-		return false
-	}
+	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case !c.running.Load():
+	if !c.running.Load() {
 		return tx.beginPass()
+	}
+	switch c.pace.Rest(); {
 	case c.shard == shardCount:
-		tx.yield()
 		c.residue.Store(tx.ks.heap.Pardon())
 		c.running.Store(false)
 		arena.Release() // The slabs of other sizes may not fit in the gaps.
@@ -134,7 +146,6 @@ func (tx *Tx) beginPass() bool {
 			c.coarsenAt = 0
 		}
 	}
-	tx.yield()
 	tx.ks.heap.Condemn()
 	tx.env.Arena.Publish()
 	c.shard, c.db, c.from = 0, 0, 0

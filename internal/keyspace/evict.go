@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// leastRelief is the fewest bytes that a command frees, if it is that far over the limit.
-	leastRelief = 32 << 10
+	// smallExcess is how far over the limit any command brings memory back from.
+	smallExcess = 32 << 10
 	// briefEvictions take about 200 µs.
 	briefEvictions = 512
 )
@@ -18,20 +18,28 @@ type evictor struct {
 	shortlist
 	// paid is the arena's balance when there was last room, or room was made.
 	paid int64
+	// unhelped is the bytes written for which compaction is owed steps.
+	unhelped int64
 }
 
-// MakeRoom evicts keys before a command of the given size, and reports false if
-// memory is over the limit and there is nothing to evict. The transaction must
-// hold no lock; it takes one shard at a time.
+// MakeRoom evicts keys before a command that may add about size bytes, and reports
+// false if memory is over the limit and there is nothing to evict. The transaction
+// must hold no lock; it takes one shard at a time.
 //
-// A command frees at most twice what it brings, or what those before it took.
-// So memory stays at the limit, but when the limit is lowered by gigabytes, no
-// one command has to pay for that.
+// Beyond a small excess, a command frees only twice what it brings, or what those
+// before it took. So memory stays at the limit, but when the limit is lowered by
+// gigabytes, the commands of a loop's turn do not each stop to pay for that.
 func (tx *Tx) MakeRoom(size int) bool {
 	a, e := tx.env.Arena, &tx.evictor
-	written := max(int64(size), a.Balance()-e.paid)
-	tx.helpCompact(written)
-	target := a.Balance() - max(2*written, leastRelief)
+	written := max(int64(size), a.Balance()-e.paid, 1)
+	if size > 0 {
+		tx.helpCompact(written)
+	}
+	relief := 2 * written
+	if tx.Charged()-tx.budget.Limit <= smallExcess {
+		relief = max(relief, smallExcess)
+	}
+	target := a.Balance() - relief
 	ok := tx.EvictWhile(func() bool { return a.Balance() > target })
 	e.paid = a.Balance()
 	return ok
@@ -54,13 +62,14 @@ func (tx *Tx) EvictWhile(more func() bool) bool {
 	defer tx.Select(tx.dbNum)
 	defer tx.ActFor(tx.observation.client)
 	tx.ActFor(0) // A client must hear of the evictions that it causes too.
+	var pace process.Pace
 	for n := 1; tx.OverBudget() && !tx.Curbed() && more(); n++ {
 		if tx.budget.Victims == NoVictims {
 			return false
 		}
 		if n%briefEvictions == 0 {
 			tx.yield()
-			process.StandAside()
+			pace.Rest()
 			tx.RefreshBudget()
 			tx.readClock()
 		} else if freeing, _ := tx.ks.Discards(); freeing > 0 {
