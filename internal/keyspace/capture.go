@@ -74,7 +74,7 @@ type captureSizes struct {
 	backlog int
 }
 
-var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 16, holdElements: 1024, backlog: 8 << 20}
+var usualSizes = captureSizes{pieceBytes: 64 << 10, wholeElements: 256, stride: 4, holdElements: 1024, backlog: 8 << 20}
 
 // ErrNotBegun means that a snapshot met a holder of the turn who had declared itself
 // busy, or data that was being replaced.
@@ -90,7 +90,8 @@ var ErrNotBegun = errors.New("the snapshot could not begin")
 //
 // The caller must hold no lock. Writers wait for w if it falls megabytes behind.
 func (ks *Keyspace) Snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error) error {
-	return ks.snapshot(ctx, w, atInstant, usualSizes, process.StandAside)
+	pace := process.NewPace()
+	return ks.snapshot(ctx, w, atInstant, usualSizes, pace.Rest)
 }
 
 func (ks *Keyspace) snapshot(ctx context.Context, w io.Writer, atInstant func(*Tx, *snapshot.Header) error,
@@ -132,7 +133,9 @@ func (c *capture) run(ctx context.Context, write func(items []byte) error, betwe
 			if err == nil {
 				err = write(block)
 			}
-			c.out.recycle(block)
+			if c.out.recycle(block); !all {
+				betweenHolds()
+			}
 		}
 		if err == nil {
 			err = write(nil)

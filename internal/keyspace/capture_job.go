@@ -214,15 +214,9 @@ func (j *job) saveNextRanges(s *saver) {
 }
 
 func (j *job) saveRanges(s *saver, from, to int) {
-	hasher, end := s.holder.env.Hasher, table.Position(to)<<j.rangeShift
 	entries, p := dict.Dict{Object: s.view(j.record)}.Table(), piece{job: j, saver: s}
-	entries.Scan(hasher, table.Position(from)<<j.rangeShift, (to-from)*j.stride, func(e entry.Entry) bool {
-		inside := hasher.Position(e.Name()) < end
-		if inside {
-			p.add(element.At(j.kind, e))
-		}
-		return inside
-	})
+	start, end := table.Position(from)<<j.rangeShift, table.Position(to)<<j.rangeShift
+	entries.Between(s.holder.env.Hasher, start, end, func(e entry.Entry) { p.add(element.At(j.kind, e)) })
 	p.close()
 	for i := from; i < to; i++ {
 		j.saved[i/64] |= 1 << (i % 64)

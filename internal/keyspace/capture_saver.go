@@ -14,7 +14,7 @@ const (
 	// batchBytes is how much a saver encodes before it takes the backlog's lock.
 	batchBytes = 8 << 10
 	// blockBytes is the usual size of a snapshot's blocks.
-	blockBytes = 128 << 10
+	blockBytes = 64 << 10
 )
 
 // A saver encodes one shard's keys for a capture. It is guarded by the shard's lock.

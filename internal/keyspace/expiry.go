@@ -35,8 +35,7 @@ func (ks *Keyspace) NewSweeper() *Sweeper { return &Sweeper{tx: ks.NewTx(func() 
 func (s *Sweeper) Sweep(budget time.Duration) {
 	defer s.tx.Trim()
 	s.tx.Refresh()
-	rested := time.Now()
-	stop := rested.Add(budget)
+	pace, stop := process.NewPace(), time.Now().Add(budget)
 	s.dropIdleOrderIndexes(stop)
 	for range shardCount {
 		lock := &s.tx.ks.shards[s.shard]
@@ -50,10 +49,11 @@ func (s *Sweeper) Sweep(budget time.Duration) {
 			if time.Now().After(stop) {
 				return
 			}
-			if s.inWave || time.Since(rested) > workBetweenRests {
-				process.StandAside()
-				s.inWave, rested = false, time.Now()
+			if s.inWave {
+				process.Pause() // Clients may be waiting for this very shard.
+				s.inWave = false
 			}
+			pace.Rest()
 		}
 		s.shard, s.db, s.from, s.hashesFrom = (s.shard+1)%shardCount, 0, 0, 0
 	}

@@ -1,10 +1,6 @@
 package keyspace
 
-import (
-	"time"
-
-	"github.com/riffledb/riffle/internal/process"
-)
+import "github.com/riffledb/riffle/internal/process"
 
 // Long work is done in steps, each of which holds its shards only briefly.
 
@@ -35,21 +31,17 @@ func (tx *Tx) WithKey(key []byte, work func()) error {
 
 // A pacer runs the steps of a long command, and makes way for others between them.
 type pacer struct {
-	tx     *Tx
-	rested time.Time
+	tx   *Tx
+	pace process.Pace
 }
 
-// workBetweenRests is short enough that the system seldom interrupts a step.
-const workBetweenRests = 700 * time.Microsecond
-
-func (tx *Tx) newPacer() pacer { return pacer{tx, time.Now()} }
+func (tx *Tx) newPacer() pacer { return pacer{tx, process.NewPace()} }
 
 func (p *pacer) step(shards Shards, work func()) error {
-	if time.Since(p.rested) > workBetweenRests {
+	if p.pace.Due() {
 		if p.tx.yield(); !p.tx.inline() {
-			process.StandAside()
+			p.pace.Rest()
 		}
-		p.rested = time.Now()
 	}
 	return p.tx.step(shards, work)
 }

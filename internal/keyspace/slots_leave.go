@@ -26,7 +26,8 @@ type SlotCopy struct {
 // CopySlots is like [Keyspace.Snapshot], but reads only the shards of the slots.
 // Snapshots wait until it returns.
 func (ks *Keyspace) CopySlots(ctx context.Context, to *SlotCopy) error {
-	return ks.copySlots(ctx, to, usualSizes, process.StandAside)
+	pace := process.NewPace()
+	return ks.copySlots(ctx, to, usualSizes, pace.Rest)
 }
 
 // CopyingSlots reports whether a snapshot would have to wait for CopySlots.

@@ -36,6 +36,7 @@ func (s *Store) checkpoint(ctx context.Context, atInstant func(*keyspace.Tx)) er
 			return err
 		}
 	}
+	uncache(s.FS, snapshotName)
 	err := vfs.WriteAtomic(s.FS, snapshotName, func(w io.Writer) error {
 		err := s.engine.Keyspace().Snapshot(ctx, w, func(tx *keyspace.Tx, h *snapshot.Header) error {
 			if f != nil {
@@ -110,9 +111,10 @@ func (s *Store) saveFiles(ctx context.Context, atInstant func(*keyspace.Tx)) err
 func (s *Store) writeRDB(ctx context.Context, from string) error {
 	cfg := s.engine.Config()
 	var written fingerprint
-	err := vfs.WriteAtomic(s.FS, cfg.DBFilename, func(w io.Writer) (err error) {
+	dir := &background{FS: vfs.Interruptible(ctx, s.FS)}
+	err := vfs.WriteAtomic(dir, cfg.DBFilename, func(w io.Writer) (err error) {
 		written, err = fingerprintOf(func(sum io.Writer) error {
-			return interop.Export(&background{FS: vfs.Interruptible(ctx, s.FS)}, from, io.MultiWriter(w, sum), command.RDBStyle(cfg))
+			return interop.Export(dir, from, io.MultiWriter(w, sum), command.RDBStyle(cfg))
 		})
 		if err != nil {
 			return err

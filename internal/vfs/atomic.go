@@ -11,7 +11,7 @@ import (
 const TempSuffix = ".tmp"
 
 const (
-	writeBufferSize = 256 << 10
+	writeBufferSize = 64 << 10
 
 	// syncInterval bounds the dirty data of a file being written. On a
 	// journaling file system, a sync of any other file may have to wait for it.
