@@ -39,7 +39,7 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 	s.tx.Select(s.db)
 	s.tx.ActFor(s.id)
 	s.closing = s.closing || s.killed.Load()
-	if s.HasMail() && w.Len() <= limit {
+	if s.HasMail() && w.Size() <= limit {
 		s.collect(w)
 	}
 	s.config, s.spent = s.engine.Config(), s.Blocked()
@@ -73,7 +73,7 @@ func (s *Session) Process(wk *Worker, in []byte, w *resp.Writer, limit int) (con
 }
 
 func (s *Session) mustStop(w *resp.Writer, limit int) bool {
-	return w.Len() > limit || s.closing || s.spent
+	return w.Size() > limit || s.closing || s.spent
 }
 
 // parseWindow fills the worker's window from in[at:], and returns where it

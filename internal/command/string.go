@@ -3,6 +3,7 @@ package command
 import (
 	"slices"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/resp"
@@ -39,16 +40,35 @@ var getCommands = []Command{
 }
 
 func runGet(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	value, found, err := tx.String(args[1])
-	w.BulkOrNull(value, found)
-	return err
+	switch r := tx.Get(args[1]); {
+	case !r.Exists():
+		w.Null()
+	case r.Type() != object.String:
+		return keyspace.ErrWrongType
+	default:
+		writeValue(w, r)
+	}
+	return nil
+}
+
+// minLent is the length from which a value is sent from where it lies.
+const minLent = 2 * arena.MinLoan
+
+// writeValue writes a string. When memory is short it lends nothing, since a
+// write to a key that is lent takes a copy.
+func writeValue(w *resp.Writer, r object.Record) {
+	if value := r.Value(); len(value) < minLent || w.Lender == nil || arena.Cramped() {
+		w.Bulk(value)
+	} else {
+		w.Borrow(value, r.Lend())
+	}
 }
 
 func runMGet(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	w.Array(len(args) - 1)
 	for _, key := range args[1:] {
 		if r := tx.Get(key); r.Exists() && r.Type() == object.String {
-			w.Bulk(r.Value())
+			writeValue(w, r)
 		} else {
 			w.Null()
 		}
@@ -57,8 +77,8 @@ func runMGet(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func runGetDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	value, found, err := tx.String(args[1])
-	if w.BulkOrNull(value, found); found {
+	err := runGet(tx, args, w)
+	if err == nil {
 		tx.Delete(args[1])
 	}
 	return err
@@ -69,8 +89,7 @@ func runGetEx(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err := opts.parse(args[2:], optExpiry|optPersist, repeatable); err != nil {
 		return err
 	}
-	value, found, err := tx.String(args[1])
-	if w.BulkOrNull(value, found); !found {
+	if err := runGet(tx, args, w); err != nil || !tx.Peek(args[1]).Exists() {
 		return err
 	}
 	deadline, err := opts.deadline(tx, "getex")

@@ -5,6 +5,9 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 )
 
+// Heap returns the memory that the data lies in, to which loans are returned.
+func (ks *Keyspace) Heap() *arena.Heap { return ks.heap }
+
 // Footprint returns the bytes that a key and its value occupy. The elements of
 // a large hash, set or sorted set are judged by so many samples, or with zero by all.
 func (tx *Tx) Footprint(r object.Record, samples int) int {

@@ -19,6 +19,10 @@ type Writer struct {
 	Starved bool
 	// Assured is the length up to which nothing is left out. Zero is any length.
 	Assured int
+	// Lender is nil unless the replies are sent by [Writer.Pieces].
+	Lender   Lender
+	loans    []loan
+	borrowed int // Their bytes.
 }
 
 // Len returns the number of bytes written. It serves as a mark for [Writer.Truncate]
@@ -26,7 +30,11 @@ type Writer struct {
 func (w *Writer) Len() int { return len(w.Buf) }
 
 // Truncate takes back what was written after mark.
-func (w *Writer) Truncate(mark int) { w.Buf = w.Buf[:mark] }
+func (w *Writer) Truncate(mark int) {
+	if w.Buf = w.Buf[:mark]; w.Borrowing() {
+		w.cancelLoans(mark)
+	}
+}
 
 // Insert puts what header writes at mark. It is for a length that is known
 // only once the elements have been written.
@@ -37,6 +45,7 @@ func (w *Writer) Insert(mark int, header func()) {
 	inserted := append(room[:0], w.Buf[end:]...)
 	copy(w.Buf[mark+len(inserted):], w.Buf[mark:end])
 	copy(w.Buf[mark:], inserted)
+	w.shiftLoans(mark, len(inserted))
 }
 
 // OK writes the status OK.

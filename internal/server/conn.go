@@ -65,14 +65,14 @@ func (c *conn) endInput() {
 
 // runnable reports whether work has anything to do.
 func (c *conn) runnable() bool {
-	return c.hasRequests() || c.session.HasMail() && len(c.unsent()) < maxUnsent
+	return c.hasRequests() || c.session.HasMail() && c.owed() < maxUnsent
 }
 
-func (c *conn) hasRequests() bool { return c.fresh || c.backlog && len(c.unsent()) < maxUnsent }
+func (c *conn) hasRequests() bool { return c.fresh || c.backlog && c.owed() < maxUnsent }
 
 // work collects the mail, and runs a burst of the requests that have arrived.
 func (c *conn) work(wk *command.Worker) {
-	limit := min(c.out.Len()+burst, c.sent+maxUnsent)
+	limit := min(c.out.Size()+burst, c.sent+maxUnsent)
 	n, early := c.session.Process(wk, c.in[c.consumed:], &c.out, limit)
 	if c.consumed += n; c.ended {
 		c.session.InputEnded()
@@ -80,7 +80,7 @@ func (c *conn) work(wk *command.Worker) {
 	if c.session.AffordBuffers(c.nextGrowth(early), &c.out); c.session.Closing() {
 		c.in, c.consumed = nil, 0
 	}
-	c.session.NoteUnsent(len(c.unsent()))
+	c.session.NoteUnsent(c.owed())
 	c.fresh, c.backlog = false, early && !c.drained() && !c.session.Blocked()
 }
 
@@ -89,7 +89,7 @@ func (c *conn) nextGrowth(early bool) (size int) {
 	if cap(c.in)-len(c.in) < minRead/4 {
 		size += 2 * (len(c.in) - c.consumed)
 	}
-	if early && !c.drained() && cap(c.out.Buf)-c.out.Len() < 2*burst && len(c.unsent()) < maxUnsent {
+	if early && !c.drained() && cap(c.out.Buf)-c.out.Len() < 2*burst && c.owed() < maxUnsent {
 		size += 2 * c.out.Len()
 	}
 	return size
@@ -98,20 +98,20 @@ func (c *conn) nextGrowth(early bool) (size int) {
 // drained reports whether all input has been run.
 func (c *conn) drained() bool { return c.consumed == len(c.in) }
 
+// unsent returns the replies that wait, if none is borrowed.
 func (c *conn) unsent() []byte { return c.out.Buf[c.sent:] }
 
-// didSend notes that n bytes of unsent have gone.
+// owed returns the length of the replies that wait.
+func (c *conn) owed() int { return c.out.Size() - c.sent }
+
+// didSend notes that n bytes of them have gone.
 func (c *conn) didSend(wk *command.Worker, n int) {
 	wk.CountSent(c.session, n)
-	c.sent += n
-	c.session.NoteUnsent(len(c.unsent()))
-	// Waiting until most has gone keeps the copying in proportion to the sending.
-	if rest := c.unsent(); len(rest) == 0 || len(rest) <= c.sent/4 {
-		c.out.Buf, c.sent = process.Append(c.out.Buf[:0], rest), 0
-	}
+	c.sent = c.out.Advance(c.sent, n)
+	c.session.NoteUnsent(c.owed())
 }
 
 // finished reports whether nothing is left but to close the connection.
 func (c *conn) finished() bool {
-	return len(c.unsent()) == 0 && (c.session.Closing() || c.ended && !c.runnable())
+	return c.owed() == 0 && (c.session.Closing() || c.ended && !c.runnable())
 }

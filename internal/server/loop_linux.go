@@ -33,11 +33,12 @@ const (
 // long, its goroutine starts another to carry on the turn, finishes the
 // command, and posts the connection back.
 type loop struct {
-	engine  *command.Engine
-	gate    *gate
-	poller  *poller
-	courier courier
-	running *sync.WaitGroup
+	engine   *command.Engine
+	gate     *gate
+	poller   *poller
+	courier  courier
+	gatherer gatherer
+	running  *sync.WaitGroup
 	// mayLinger means that other goroutines have a processor while loops hold theirs.
 	mayLinger bool
 
@@ -307,6 +308,8 @@ func (s *shift) answer(c *loopConn) {
 		c.parked, s.parked = true, append(s.parked, c)
 	case c.secure != nil:
 		s.conclude(c, c.secure.send(replies))
+	case c.out.Borrowing():
+		s.conclude(c, s.gatherer.send(c))
 	default:
 		s.courier.add(c, replies[:min(len(replies), maxSend)])
 	}
@@ -317,12 +320,12 @@ func (s *shift) conclude(c *loopConn, sent outcome) {
 	if c.broken = c.broken || sent.errno != 0; sent.n > 0 {
 		c.didSend(s.worker, sent.n)
 	}
-	c.flowing = sent.n >= maxSend && len(c.unsent()) > 0
+	c.flowing = sent.n >= maxSend && c.owed() > 0
 	var events uint32
 	if !c.ended {
 		events = unix.EPOLLIN
 	}
-	if len(c.unsent()) > 0 {
+	if c.owed() > 0 {
 		events |= unix.EPOLLOUT
 	} else {
 		c.out.Buf = s.outputs.push(c.out.Buf)
@@ -349,6 +352,7 @@ func (l *loop) drop(c *loopConn) {
 	// Closing is not enough while the descriptor that it was copied from is open.
 	l.watch(c, 0)
 	l.conns[c.fd], c.dropped = nil, true
+	c.out.Truncate(0) // Which ends its loans.
 	c.session.Close()
 	c.close()
 	l.clients.Add(-1)

@@ -61,6 +61,8 @@ func (ls *loops) adopt(nc net.Conn, peer command.Peer) error {
 		// The handshake may have read requests too.
 		c.secure, c.readable = &secureSocket{socket: sock, tls: secure}, true
 		secure.NetConn().(*transport).through = c.secure
+	} else {
+		c.out.Lender = ls.engine.Keyspace().Heap()
 	}
 	session.OnMail(func() { l.announce(c) })
 	l.post(c)

@@ -149,9 +149,10 @@ func TestFailedCallsKeepTheirSecrets(t *testing.T) {
 	equal(t, "a secret shows", strings.Contains(strings.Join(calls, "\n"), "hunter2"), false)
 }
 
-// A Fast command is seldom timed by itself, but this one has 32 MB to copy.
+// A Fast command is seldom timed by itself, but this one has 32 MB to copy:
+// only an event loop would borrow them.
 func TestSlowlogCatchesAnUntimedCall(t *testing.T) {
-	conn := redistest.Dial(t, servertest.Start(t, "--appendonly", "no", "--slowlog-log-slower-than", "1000",
+	conn := redistest.Dial(t, servertest.StartWithLoops(t, 0, "--appendonly", "no", "--slowlog-log-slower-than", "1000",
 		"--latency-monitor-threshold", "1").Addr)
 	conn.Do("SETRANGE", "huge", "32000000", "x")
 	const quickCalls = 300

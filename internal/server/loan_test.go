@@ -1,0 +1,62 @@
+package server_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/redistest"
+	"github.com/riffledb/riffle/internal/servertest"
+)
+
+// stall asks for more copies of a key than a socket holds, and reads none yet.
+func stall(t *testing.T, s *servertest.Server, writer *redistest.Conn, key string, size int) *redistest.Conn {
+	reader := redistest.Dial(t, s.Addr)
+	writer.Do("DEL", "asked")
+	reader.SendRaw("MULTI\nMGET" + strings.Repeat(" "+key, 12<<20/size) + "\nSET asked 1\nEXEC\n")
+	eventually(t, "the request", func() bool { return writer.Do("GET", "asked").Text == "1" })
+	return reader
+}
+
+func TestRepliesOutlastChangesToTheirKey(t *testing.T) {
+	s := servertest.Start(t)
+	writer := redistest.Dial(t, s.Addr)
+	for _, size := range []int{20_000, 300_000} {
+		value, other := strings.Repeat("v", size), strings.Repeat("w", size)
+		for _, changes := range [][][]string{
+			{{"SET", "k", other}},
+			{{"PEXPIRE", "k", "900000"}, {"SETRANGE", "k", "0", other}},
+			{{"RENAME", "k", "longer"}, {"SETBIT", "longer", "7", "1"}},
+			{{"FLUSHALL"}, {"MSET", "a", other, "b", other}},
+		} {
+			writer.Do("SET", "k", value)
+			reader := stall(t, s, writer, "k", size)
+			for _, change := range changes {
+				equal(t, change[0]+" failed", writer.Do(change...).Kind == '-', false)
+			}
+			for range 3 {
+				reader.Receive()
+			}
+			copies := reader.Receive().Items[0].Items
+			equal(t, "copies", len(copies), 12<<20/size)
+			for _, got := range copies {
+				equal(t, "intact after "+changes[0][0], got.Text == value, true)
+			}
+		}
+	}
+}
+
+func TestAClientThatLeavesKeepsNoValue(t *testing.T) {
+	const size = 6 << 20
+	s := servertest.Start(t)
+	writer := redistest.Dial(t, s.Addr)
+	writer.Do("SET", "k", strings.Repeat("v", size))
+	reader := stall(t, s, writer, "k", size)
+	before, _ := arena.Pages()
+	writer.Do("DEL", "k")
+	reader.Close()
+	eventually(t, "its memory", func() bool {
+		inUse, _ := arena.Pages()
+		return inUse < before-size/2
+	})
+}
