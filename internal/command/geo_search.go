@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/geo"
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -14,6 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/ordered"
 	"github.com/riffledb/riffle/internal/resp"
+	"github.com/riffledb/riffle/internal/scratch"
 	"github.com/riffledb/riffle/internal/types/zset"
 )
 
@@ -78,8 +80,10 @@ func (f geoForm) run(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error
 	if err := q.check(f, args[0]); err != nil {
 		return err
 	}
-	var room [128]geoMatch
-	if matches := q.arrange(q.find(tx, room[:0])); q.stores {
+	found := geoMatches.Get()
+	defer geoMatches.Put(found)
+	*found = q.find(tx, *found)
+	if matches := q.arrange(*found); q.stores {
 		q.store(tx, matches, w)
 	} else {
 		q.write(matches, w)
@@ -216,6 +220,17 @@ type geoMember struct {
 	found int // How many were found before it.
 }
 
+var geoMatches scratch.Pool[geoMatch]
+
+// memberAt returns the member of match i, and starts loading one that is soon to follow.
+func memberAt(matches []geoMatch, i int) (member []byte, score float64) {
+	const ahead, reach = 16, 32
+	if i+ahead < len(matches) {
+		arena.PrefetchRange(arena.Ref(matches[i+ahead].Value.Entry), reach)
+	}
+	return zset.Split(matches[i].Value.Entry)
+}
+
 // distanceOf returns metres.
 func distanceOf(m geoMatch) float64 { return math.Float64frombits(m.Key) }
 
@@ -267,11 +282,11 @@ func (q *geoQuery) arrange(matches []geoMatch) []geoMatch {
 func (q *geoQuery) write(matches []geoMatch, w *resp.Writer) {
 	details := q.details()
 	w.Array(len(matches))
-	for _, m := range matches {
+	for i, m := range matches {
 		if details > 0 {
 			w.Array(1 + details)
 		}
-		member, score := zset.Split(m.Value.Entry)
+		member, score := memberAt(matches, i)
 		w.Bulk(member)
 		if q.withDist {
 			writeDistance(w, distanceOf(m)/q.unit)
@@ -287,10 +302,9 @@ func (q *geoQuery) write(matches []geoMatch, w *resp.Writer) {
 
 func (q *geoQuery) store(tx *keyspace.Tx, matches []geoMatch, w *resp.Writer) {
 	result := zset.Of(tx.Scratch(object.ZSet))
-	result.Reserve(len(matches))
-	result.AddAll(func(yield func([]byte, float64) bool) {
-		for _, m := range matches {
-			member, score := zset.Split(m.Value.Entry)
+	result.Fill(func(yield func([]byte, float64) bool) {
+		for i, m := range matches {
+			member, score := memberAt(matches, i)
 			if q.storeDist {
 				score = distanceOf(m) / q.unit
 			}

@@ -1,6 +1,9 @@
 package ordered
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // A Keyed is a value with the number by which it sorts.
 type Keyed[T any] struct {
@@ -53,20 +56,31 @@ func sortByByte[T any](all []Keyed[T], shift int, sortTies func([]Keyed[T])) {
 	for i := range all {
 		end[byte(all[i].Key>>shift)]++
 	}
-	for digit := 1; digit < len(end); digit++ {
-		next[digit] = end[digit-1]
-		end[digit] += end[digit-1]
+	var room [256]byte
+	digits, total := room[:0], 0
+	for digit, count := range end {
+		if count > 0 {
+			next[digit], total = total, total+count
+			end[digit], digits = total, append(digits, byte(digit))
+		}
+	}
+	// Each swap takes one item home. Going on to the next place, and coming back
+	// for the item that has arrived, lets the swaps overlap.
+	for len(digits) > 1 {
+		digits = slices.DeleteFunc(digits, func(digit byte) bool {
+			for i := next[digit]; i < end[digit]; i++ {
+				home := &next[byte(all[i].Key>>shift)]
+				all[i], all[*home] = all[*home], all[i]
+				*home++
+			}
+			return next[digit] == end[digit]
+		})
 	}
 	start := 0
-	for digit := range end {
-		for i := next[digit]; i < end[digit]; i = next[digit] {
-			home := &next[byte(all[i].Key>>shift)]
-			all[i], all[*home] = all[*home], all[i]
-			*home++
+	for _, stop := range end {
+		if stop-start > 1 {
+			SortByKey(all[start:stop], sortTies)
 		}
-		if end[digit]-start > 1 {
-			SortByKey(all[start:end[digit]], sortTies)
-		}
-		start = end[digit]
+		start = max(start, stop)
 	}
 }

@@ -80,7 +80,7 @@ func (e *Encoder) appendHash(b []byte, h hash.Hash) []byte {
 	}
 	b = appendPlainHead(b, h.Object)
 	for field := range h.InAddedOrder {
-		name, value, _, _ := hash.Parts(field)
+		name, value := hash.Field(field)
 		b = e.AppendString(e.AppendString(b, name), value)
 	}
 	return b

@@ -49,13 +49,13 @@ func (r *streamReader) check(err error) {
 	}
 }
 
-func (r *streamReader) load(c *stream.Content) {
-	switch {
+func (r *streamReader) load(c stream.Content) {
+	switch r.part = c; {
 	case r.err != nil:
 	case r.visitor != nil:
-		r.heed(r.visitor.Part(c))
+		r.heed(r.visitor.Part(&r.part))
 	default:
-		r.check(r.loader.Load(c))
+		r.check(r.loader.Load(&r.part))
 	}
 }
 
@@ -75,21 +75,20 @@ func (r *streamReader) read() {
 	if r.code >= streamWithReceipts {
 		r.readReceipts()
 	}
-	if r.load(&stream.Content{State: *s}); r.err == nil && r.visitor == nil {
+	if r.load(stream.Content{State: *s}); r.err == nil && r.visitor == nil {
 		r.check(r.loader.Finish())
 	}
 }
 
 func (r *streamReader) readNode() {
-	var name [stream.IDSize]byte
-	given := r.string()
-	copy(name[:], given)
+	name, given := r.partID[:], r.string()
+	copy(name, given)
 	r.expect(len(given) == len(name), "a stream's node has a bad ID")
 	claimed := r.openPacked()
-	live, sound := r.nodes.unpack(stream.IDFrom(name[:]), r.packed.window[r.packed.at:], claimed)
+	live, sound := r.nodes.unpack(stream.IDFrom(name), r.packed.window[r.packed.at:], claimed)
 	r.expect(sound, "a stream's node is unsound")
 	if r.entries += uint64(live); live > 0 {
-		r.load(&stream.Content{Part: stream.Part{Kind: stream.NodePart, Name: name[:]}, Node: r.nodes.node})
+		r.load(stream.Content{Part: stream.Part{Kind: stream.NodePart, Name: name}, Node: r.nodes.node})
 	}
 }
 
@@ -100,7 +99,7 @@ func (r *streamReader) readGroup() {
 	} else if r.visitor == nil {
 		progress.Read = r.stream.EstimateRead(r.state, progress.Last)
 	}
-	r.load(&stream.Content{Part: stream.Part{Kind: stream.GroupPart, Name: group}, Progress: progress})
+	r.load(stream.Content{Part: stream.Part{Kind: stream.GroupPart, Name: group}, Progress: progress})
 
 	// Entries are listed first, and then who holds each.
 	unassigned := map[stream.ID]stream.Delivery{}
@@ -126,7 +125,7 @@ func (r *streamReader) readConsumer(group []byte) (name []byte) {
 	if c.Activity.Active = c.Activity.Seen; r.code >= streamWithActivity {
 		c.Activity.Active = r.signed(8)
 	}
-	r.load(&c)
+	r.load(c)
 	return c.Name
 }
 
@@ -135,14 +134,14 @@ func (r *streamReader) assign(unassigned map[stream.ID]stream.Delivery, c stream
 	turn := uint64(0)
 	for range r.times {
 		id := r.rawID()
-		name, known := id.Bytes(), false
-		c.Kind, c.Name = stream.PendingPart, name[:]
+		known := false
+		r.partID, c.Kind, c.Name = id.Bytes(), stream.PendingPart, r.partID[:]
 		c.Delivery, known = unassigned[id]
 		r.expect(known, "a consumer holds an entry that is not pending")
 		if delete(unassigned, id); !c.Held {
 			c.Delivery.Turn, turn = turn, turn+1
 		}
-		r.load(&c)
+		r.load(c)
 	}
 }
 
@@ -154,7 +153,7 @@ func (r *streamReader) readReceipts() {
 		for range r.times {
 			c.Name = stream.AppendReceiptName(c.Name[:0], producer, r.string())
 			c.ID = r.id()
-			r.load(&c)
+			r.load(c)
 		}
 	}
 	r.state.Receipted, r.state.Duplicates = int64(r.length()), int64(r.length())

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/object"
@@ -106,6 +105,15 @@ func obtain[T any](m *map[string]*T, name []byte) *T {
 	return (*m)[string(name)]
 }
 
+func sortedNames[T any](m map[string]T) []string {
+	names := make([]string, 0, len(m))
+	for name := range m {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}
+
 // AppendPart appends a part of a stream if it is a node, and otherwise leaves it to o.
 func (e *Encoder) AppendPart(b []byte, o *Outline, c *stream.Content) ([]byte, error) {
 	switch o.code = max(o.code, streamCodeFor(c)); c.Kind {
@@ -175,14 +183,14 @@ func (e *Encoder) AppendOutline(b []byte, o *Outline) []byte {
 	s := &o.state
 	b = appendUnsigned(b, uint64(o.length), s.Last.Ms, s.Last.Seq, o.first.Ms, o.first.Seq,
 		s.MaxDeleted.Ms, s.MaxDeleted.Seq, uint64(s.Added), uint64(len(o.groups)))
-	for _, name := range slices.Sorted(maps.Keys(o.groups)) {
+	for _, name := range sortedNames(o.groups) {
 		b = e.appendGroup(e.AppendString(b, []byte(name)), o.groups[name], o.code)
 	}
 	if o.code < streamWithReceipts {
 		return b
 	}
 	b = appendUnsigned(b, uint64(s.Window.Seconds), uint64(s.Window.Size), uint64(len(o.receipts)))
-	for _, producer := range slices.Sorted(maps.Keys(o.receipts)) {
+	for _, producer := range sortedNames(o.receipts) {
 		receipts := o.receipts[producer]
 		slices.SortFunc(receipts, func(a, b receipt) int { return cmp.Or(a.id.Compare(b.id), bytes.Compare(a.token, b.token)) })
 		b = appendLength(e.AppendString(b, []byte(producer)), len(receipts))
@@ -199,7 +207,7 @@ func (e *Encoder) appendGroup(b []byte, g *groupOutline, code byte) []byte {
 		b = appendUnsigned(appendTime(appendRawID(b, p.id), p.Time), uint64(p.Count))
 	}
 	b = appendLength(b, len(g.consumers))
-	for _, name := range slices.Sorted(maps.Keys(g.consumers)) {
+	for _, name := range sortedNames(g.consumers) {
 		c := g.consumers[name]
 		b = appendTime(appendTime(e.AppendString(b, []byte(name)), c.activity.Seen), c.activity.Active)
 		b = appendRawIDs(b, sortByID(c.pending))

@@ -10,6 +10,7 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
 	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // An encoding is what a type byte stands for.
@@ -82,13 +83,17 @@ type decoder struct {
 	encoding *encoding
 
 	packed  packed
-	nodes   nodeUnpacker
 	builder element.Builder
 	target  *object.Object
 	visitor Visitor // If set, it takes the place of the builder and its target.
 	added   uint64
 	batch   []element.Element
 	kept    []byte // The bytes of the batch.
+
+	// Room for the parts of streams.
+	nodes  nodeUnpacker
+	part   stream.Content
+	partID [stream.IDSize]byte
 }
 
 // begin readies the decoder for a value with the given type byte.

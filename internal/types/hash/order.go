@@ -6,7 +6,10 @@ import (
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/ordered"
+	"github.com/riffledb/riffle/internal/scratch"
 )
+
+var fieldLists scratch.Pool[arena.Ref]
 
 // InAddedOrder yields every field, without an index. The hash must not change meanwhile.
 func (h Hash) InAddedOrder(yield func(entry.Entry) bool) {
@@ -15,7 +18,10 @@ func (h Hash) InAddedOrder(yield func(entry.Entry) bool) {
 		return
 	}
 	const batchSize, reach = 32, 55
-	for batch := range slices.Chunk(h.byNumber(), batchSize) {
+	fields := fieldLists.Get()
+	defer fieldLists.Put(fields)
+	*fields = h.byNumber(*fields)
+	for batch := range slices.Chunk(*fields, batchSize) {
 		arena.Prefetch(batch, reach)
 		for _, r := range batch {
 			if r != 0 && !yield(entry.Entry(r)) {
@@ -25,11 +31,11 @@ func (h Hash) InAddedOrder(yield func(entry.Entry) bool) {
 	}
 }
 
-// byNumber returns the fields in added order, with zeros among them.
-func (h Hash) byNumber() []arena.Ref {
+// byNumber fills room with the fields in added order, and perhaps zeros among them.
+func (h Hash) byNumber(room []arena.Ref) []arena.Ref {
 	// Unless most fields have been deleted, a number can be an index.
 	if *h.Word() <= 2*uint64(h.Len()) {
-		if fields, ok := h.placeByNumber(); ok {
+		if fields := append(room, make([]arena.Ref, *h.Word())...); h.placeByNumber(fields) {
 			return fields
 		}
 	}
@@ -38,22 +44,20 @@ func (h Hash) byNumber() []arena.Ref {
 		numbered = append(numbered, ordered.Keyed[entry.Entry]{Key: Added(e), Value: e})
 	}
 	ordered.SortByKey(numbered, func([]ordered.Keyed[entry.Entry]) {})
-	fields := make([]arena.Ref, len(numbered))
-	for i, field := range numbered {
-		fields[i] = arena.Ref(field.Value)
+	for _, field := range numbered {
+		room = append(room, arena.Ref(field.Value))
 	}
-	return fields
+	return room
 }
 
 // placeByNumber fails if numbers repeat, which nothing checks in a snapshot.
-func (h Hash) placeByNumber() (fields []arena.Ref, ok bool) {
-	fields = make([]arena.Ref, *h.Word())
+func (h Hash) placeByNumber(fields []arena.Ref) bool {
 	for e := range h.All {
 		n := Added(e)
 		if n >= uint64(len(fields)) || fields[n] != 0 {
-			return nil, false
+			return false
 		}
 		fields[n] = arena.Ref(e)
 	}
-	return fields, true
+	return true
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/scratch"
 	"github.com/riffledb/riffle/internal/table"
 	"github.com/riffledb/riffle/internal/types/dict"
 )
@@ -78,7 +79,7 @@ func worthSifting(sets []Set) bool {
 }
 
 func (s Set) fillIntersection(sets []Set) {
-	onlyIntegers, g := true, gatherer{result: s}
+	onlyIntegers, g := true, gatherer{s, entryLists.Get()}
 	Intersection.Each(sets, func(member []byte) bool {
 		onlyIntegers = onlyIntegers && !isText(member)
 		if !s.Exists() && sets[0].isIntegers() {
@@ -110,7 +111,7 @@ func (s Set) fillUnion(sets []Set) {
 
 func (s Set) fillDifference(sets []Set) {
 	if worthSifting(sets) {
-		g := gatherer{result: s}
+		g := gatherer{s, entryLists.Get()}
 		sets[0].sift(sets[1:], false, func(member []byte) bool {
 			if !s.Exists() {
 				s.startIntegers()
@@ -133,19 +134,27 @@ func (s Set) fillDifference(sets []Set) {
 // them back, to make the table only once.
 type gatherer struct {
 	result  Set
-	entries []entry.Entry
+	entries *[]entry.Entry
 }
 
-func (g *gatherer) put(member []byte) {
+var entryLists scratch.Pool[entry.Entry]
+
+func (g gatherer) put(member []byte) {
 	if g.result.Form() != object.Linked {
 		g.result.put(member)
 		return
 	}
 	e, _ := entry.New(g.result.Arena, member, 0)
-	g.entries = append(g.entries, e)
+	*g.entries = append(*g.entries, e)
 }
 
-func (g *gatherer) finish() { g.result.Dict().InsertAll(g.entries) }
+func (g gatherer) finish() {
+	defer entryLists.Put(g.entries)
+	if len(*g.entries) > 0 {
+		all := slices.AppendSeq(*g.entries, g.result.Dict().All)
+		g.result.Dict().Refill(len(all), func(i int) entry.Entry { return all[i] })
+	}
+}
 
 // collect adds a member to a result, which starts in the Integers form.
 func (s Set) collect(member []byte) bool {

@@ -88,6 +88,9 @@ func (s Stream) Contents(from Part, yield func(*Content) bool) {
 	}
 	walk := func(g Group) {
 		t := s.treeOf(c.Kind, g)
+		if t.Len() == 0 {
+			return
+		}
 		t.Walk(t.Rank(from.key(), from.Name), t.Len(), false, func(e entry.Entry) bool {
 			c.Name = e.Name()
 			s.fill(&c, e)

@@ -87,7 +87,7 @@ func (z ZSet) Union(inputs []Input, how Aggregate) {
 	smallestFirst(inputs)
 	z.build(func() {
 		if largest := inputs[len(inputs)-1].Len(); largest > 0 {
-			z.dict.Table().Reserve(z.dict.Arena, largest)
+			z.dict.Table().Reserve(z.dict.Arena, largest+min(largest, 64))
 		}
 		for _, in := range inputs {
 			for member, score := range in.all {
@@ -105,14 +105,10 @@ func (z ZSet) Union(inputs []Input, how Aggregate) {
 
 // Intersection fills a missing set with the members of all of inputs, which it reorders.
 func (z ZSet) Intersection(inputs []Input, how Aggregate) {
-	z.build(func() {
-		var common []entry.Entry
-		intersect(inputs, how, func(member []byte, score float64) bool {
-			common = append(common, z.newEntry(member, score))
-			return true
-		})
-		z.dict.InsertAll(common)
-	})
+	g := z.gather()
+	defer g.release()
+	intersect(inputs, how, g.add)
+	g.finish()
 }
 
 // CountCommon returns the size of the intersection of inputs, which it
@@ -148,14 +144,15 @@ func (z ZSet) Difference(inputs []Input) {
 	smallestFirst(others)
 	n, _ := slices.BinarySearchFunc(others, first.Len(), func(in Input, size int) int { return cmp.Compare(in.Len(), size) })
 	smaller, larger := others[:n], others[n:]
+	g := z.gather()
+	defer g.release()
+	first.all(func(member []byte, score float64) bool { return anyHas(larger, member) || g.add(member, score) })
+	if len(*g.all) == 0 || len(smaller) == 0 {
+		g.finish()
+		return
+	}
 	z.build(func() {
-		var left []entry.Entry
-		for member, score := range first.all {
-			if !anyHas(larger, member) {
-				left = append(left, z.newEntry(member, score))
-			}
-		}
-		z.dict.InsertAll(left)
+		g.refillTable()
 		for _, in := range smaller {
 			for member := range in.all {
 				if at := z.dict.Find(member); at.Entry != 0 {
@@ -189,9 +186,9 @@ func (z ZSet) Pack() {
 	if z.dict.IsPacked() || z.Len() > z.dict.Limits.ZSetEntries {
 		return
 	}
-	packed := Of(object.New(z.dict.Env, object.ZSet))
-	entries := slices.AppendSeq(make([]entry.Entry, 0, 32), z.ranked)
-	if packed.LoadPacked(len(entries), func(i int) ([]byte, float64) { return Split(entries[i]) }) {
+	packed := Of(object.New(z.dict.Env, object.ZSet)).gather()
+	defer packed.release()
+	if z.Walk(z.Whole(), false, packed.keep); packed.pack() {
 		Free(z.dict.Arena, z.dict.Value())
 		copy(z.dict.Reform(object.Packed, len(packed.dict.Value())), packed.dict.Value())
 	}

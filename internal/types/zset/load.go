@@ -3,7 +3,6 @@ package zset
 import (
 	"bytes"
 	"encoding/binary"
-	"iter"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -58,33 +57,6 @@ func fillTree(a *arena.Arena, t *ordered.Tree, all []ranking) {
 	t.Fill(a, len(all), func(i int) (uint64, entry.Entry) { return all[i].Key, all[i].Value })
 }
 
-// AddAll adds members that differ, to a set that is missing or has just been
-// linked. It is much quicker than Set for each.
-func (z ZSet) AddAll(members iter.Seq2[[]byte, float64]) {
-	var entries []entry.Entry
-	for member, score := range members {
-		if z.dict.IsPacked() {
-			z.Set(member, score)
-		} else {
-			entries = append(entries, z.newEntry(member, score))
-		}
-	}
-	if len(entries) > 0 {
-		all := slices.AppendSeq(make([]entry.Entry, 0, z.Len()+len(entries)), z.ranked)
-		z.tree().Free(z.dict.Arena)
-		z.dict.InsertAll(entries)
-		rankAll(z.dict.Arena, z.tree(), z.Len(), slices.Values(append(all, entries...)))
-	}
-}
-
-func (z ZSet) ranked(yield func(entry.Entry) bool) { z.Walk(z.Whole(), false, yield) }
-
-func (z ZSet) newEntry(member []byte, score float64) entry.Entry {
-	e, payload := entry.New(z.dict.Arena, member, scoreSize)
-	*arena.At[float64](payload) = score
-	return e
-}
-
 // LoadPacked gives a missing set n members with one allocation. It does nothing
 // unless they stay packed, are in the order of their ranks and differ.
 func (z ZSet) LoadPacked(n int, at func(i int) (member []byte, score float64)) (loaded bool) {
@@ -110,17 +82,6 @@ func (z ZSet) LoadPacked(n int, at func(i int) (member []byte, score float64)) (
 		*arena.At[float64](payload) = packedScore(score)
 	}
 	return ok
-}
-
-// rankAll gives t, whose contents are undefined, n entries that come in any order.
-func rankAll(a *arena.Arena, t *ordered.Tree, n int, entries iter.Seq[entry.Entry]) {
-	all := make([]ranking, 0, n)
-	for e := range entries {
-		all = append(all, ranking{Key: keyOf(Score(e)), Value: e})
-	}
-	if *t = (ordered.Tree{}); n > 0 {
-		fillTree(a, t, all)
-	}
 }
 
 // Fewer than fewTies are sorted by comparison, as are names that agree for more

@@ -163,7 +163,7 @@ func (z ZSet) deleteEntries(s Span) {
 	case s.Len() == 1:
 		d.Delete(d.Find(z.At(s.From).Name()))
 		return
-	case s.Len() > d.Len()/3 && d.Guard == nil && !dict.Indexed(d.Value()):
+	case s.Len() > d.Len()/2 && d.Guard == nil && !dict.Indexed(d.Value()):
 		z.keepOthers(s)
 		return
 	}
@@ -181,19 +181,15 @@ func (z ZSet) deleteEntries(s Span) {
 
 // keepOthers is deleteEntries by a new table, at no cost for finding the members in s.
 func (z ZSet) keepOthers(s Span) {
-	d, kept := z.dict, make([]entry.Entry, 0, z.Len()-s.Len())
-	for _, others := range [...]Span{{0, s.From}, {s.To, z.Len()}} {
-		z.Walk(others, false, func(e entry.Entry) bool {
-			kept = append(kept, e)
-			return true
-		})
-	}
+	g := z.gather()
+	defer g.release()
+	z.Walk(Span{0, s.From}, false, g.keep)
+	z.Walk(Span{s.To, z.Len()}, false, g.keep)
 	z.Walk(s, false, func(e entry.Entry) bool {
-		d.Arena.Free(arena.Ref(e))
+		z.dict.Arena.Free(arena.Ref(e))
 		return true
 	})
-	d.Table().Free(d.Arena)
-	d.InsertAll(kept)
+	g.refillTable()
 }
 
 // Clear removes every member.
