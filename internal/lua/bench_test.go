@@ -60,6 +60,7 @@ var longScripts = []workload{
 	{"Gsub", `local s = ('the quick brown fox '):rep(50) for _ = 1, 100 do s:gsub('%w+', '<%0>') s:gsub('o', '0') s:gsub('%a+', string.upper) end`},
 	{"Match", `for _ = 1, 3e4 do local a, b = ('user:1234:name'):match('^(%a+):(%d+)') local c = a:sub(2, 3):byte() + a:find('e') end`},
 	{"Errors", `for _ = 1, 2e4 do pcall(error, 'x') pcall(type, 1) end`},
+	{"Faults", `local function f(t) return t.field end for _ = 1, 2e4 do pcall(f) end`},
 	{"Coroutines", `local f = coroutine.wrap(function() while true do coroutine.yield(1) end end) for _ = 1, 1e5 do f() end`},
 	{"JSON", `for _ = 1, 3000 do cjson.encode(cjson.decode('` + document + `')) end`},
 	{"MessagePack", `local doc = cjson.decode('` + document + `') for _ = 1, 3000 do cmsgpack.unpack(cmsgpack.pack(doc)) end`},

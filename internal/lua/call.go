@@ -84,7 +84,7 @@ func (vm *VM) callee(slot, argCount, register int) (*Function, int) {
 	}
 	f := vm.metamethod(v, metaCall).AsFunction()
 	if f == nil {
-		vm.failType("call", v, register)
+		vm.Raise(vm.misuse("call", v, register))
 	}
 	vm.top = slot + 1 + argCount
 	vm.ensure(vm.top)

@@ -73,16 +73,26 @@ func (vm *VM) Position() (source string, line int) {
 // Errorf raises a message that starts with the position of the running Go
 // function's caller. It does not return.
 func (vm *VM) Errorf(format string, args ...any) Value {
-	return vm.Raise(vm.NewString(vm.Where(1) + fmt.Sprintf(format, args...)))
+	return vm.Raise(vm.Message(1, fmt.Sprintf(format, args...)))
 }
 
 // Fail raises a message as the interpreter does: with the position of the
 // running function, which a Go function lacks.
-func (vm *VM) Fail(message string) { vm.Raise(vm.NewString(vm.Where(0) + message)) }
+func (vm *VM) Fail(message string) { vm.Raise(vm.Message(0, message)) }
 
-// Where returns a position such as "user_script:1: " for the function that is
-// some levels up from the running one, or "" if that is not Lua code.
-func (vm *VM) Where(level int) string {
+// Message joins parts after a position such as "user_script:1: ". That is of the
+// function some levels up from the running one, and is left out if it is not Lua code.
+func (vm *VM) Message(level int, parts ...string) Value {
+	where := vm.appendWhere(make([]byte, 0, 64), level)
+	b := vm.NewBuilder()
+	b.Commit(append(b.Room(len(where)), where...))
+	for _, part := range parts {
+		b.Add(part)
+	}
+	return b.Finish()
+}
+
+func (vm *VM) appendWhere(b []byte, level int) []byte {
 	depth := vm.depth
 	for ; level > 0 && depth > 0; depth-- {
 		level--
@@ -92,25 +102,35 @@ func (vm *VM) Where(level int) string {
 	}
 	fr := &vm.frames[depth]
 	if level != 0 || fr.fn.proto == nil {
-		return ""
+		return b
 	}
-	return displayName(fr.fn.proto.program.name, runtimeNameSize) + ":" + strconv.Itoa(fr.line()) + ": "
+	b = append(append(b, displayName(fr.fn.proto.program.name, runtimeNameSize)...), ':')
+	return append(strconv.AppendInt(b, int64(fr.line()), 10), ": "...)
 }
 
 // noRegister stands for the register of a value that is not an operand.
 const noRegister = -1
 
-// failType reports that an action does not apply to the value in a register.
-func (vm *VM) failType(action string, v Value, register int) {
-	what := "a " + v.Kind().String() + " value"
+// misuse says that an action does not apply to the value in a register.
+func (vm *VM) misuse(action string, v Value, register int) Value {
 	if register != noRegister {
 		fr := &vm.frames[vm.depth]
 		_, pc := fr.instruction()
 		if origin, ok := fr.fn.proto.Origin(pc, register); ok {
-			what = fmt.Sprintf("%s '%s' (%s)", origin.Kind, CString(origin.Name), what)
+			return vm.Message(0, "attempt to ", action, " ", origin.Kind, " '", CString(origin.Name), "' (a ", v.Kind().String(), " value)")
 		}
 	}
-	vm.Fail("attempt to " + action + " " + what)
+	return vm.Message(0, "attempt to ", action, " a ", v.Kind().String(), " value")
+}
+
+// failType raises a misuse. Within an instruction it does so by [VM.Throw], so
+// the caller must return at once, to [VM.step].
+func (vm *VM) failType(action string, v Value, register int) Value {
+	message := vm.misuse(action, v, register)
+	if vm.frames[vm.depth].fn.proto == nil {
+		vm.Raise(message)
+	}
+	return vm.Throw(message)
 }
 
 // catch, when deferred, turns the end of a script by panic into an error.

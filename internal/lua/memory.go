@@ -119,5 +119,5 @@ func (vm *VM) allowanceFor(inUse int) int {
 }
 
 func (vm *VM) failMemory(why string) {
-	vm.Raise(String(vm.Where(0) + "not enough memory: " + why))
+	vm.Raise(String(string(vm.appendWhere(nil, 0)) + "not enough memory: " + why))
 }

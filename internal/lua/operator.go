@@ -79,7 +79,7 @@ func (vm *VM) index(object, key Value, hash uint32, register int) Value {
 		case object.bits == tagTable:
 			return Nil
 		default:
-			vm.failType("index", object, register)
+			return vm.failType("index", object, register)
 		}
 	}
 	vm.Fail("loop in gettable")
@@ -103,6 +103,7 @@ func (vm *VM) setIndex(object, key Value, hash uint32, value Value, register int
 			return
 		case handler.IsNil():
 			vm.failType("index", object, register)
+			return
 		}
 		object, register = handler, noRegister
 	}
@@ -122,7 +123,7 @@ func (vm *VM) arithmetic(op compile.Op, a, b Value, registerA, registerB int) Va
 		if aIsNumber {
 			a, registerA = b, registerB
 		}
-		vm.failType("perform arithmetic on", a, registerA)
+		return vm.failType("perform arithmetic on", a, registerA)
 	}
 	return vm.Call(handler, a, b)
 }
@@ -212,7 +213,7 @@ func (vm *VM) length(v Value, register int) Value {
 		return Int(t.Len())
 	}
 	if !v.isString() {
-		vm.failType("get length of", v, register)
+		return vm.failType("get length of", v, register)
 	}
 	return Int(v.length())
 }
@@ -238,7 +239,7 @@ func (vm *VM) concat(base, first, last int) Value {
 			if a.isText() {
 				culprit = last
 			}
-			vm.failType("concatenate", registers[culprit], culprit)
+			return vm.failType("concatenate", registers[culprit], culprit)
 		}
 		last--
 		result := vm.Call(handler, a, b)

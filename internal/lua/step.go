@@ -3,8 +3,8 @@ package lua
 import "github.com/riffledb/riffle/internal/lua/compile"
 
 // step runs what [VM.execute] has left of an instruction, and reports whether
-// a frame has returned to Go. Anything that runs script code may move the
-// stack and the frames, so no pointer into them is used after that.
+// a frame has returned to Go or an error has been thrown. Anything that runs script
+// code may move the stack and the frames, so no pointer into them is used after that.
 func (vm *VM) step(fr *frame, in *compile.Instr) bool {
 	base, k := fr.base, fr.fn.proto.constants
 	r := vm.stack[base:]
@@ -46,15 +46,18 @@ func (vm *VM) step(fr *frame, in *compile.Instr) bool {
 		return false
 	case compile.SetGlobal:
 		vm.setIndex(vm.globals.Value(), k[c].Value, k[c].hash, r[a], noRegister)
-		return false
+		return vm.thrown != nil
 	case compile.SetField:
 		vm.setIndex(r[a], k[c].Value, k[c].hash, r[b], a)
-		return false
+		return vm.thrown != nil
 	case compile.SetIndex:
 		vm.setIndex(r[a], r[c], vm.hash(r[c]), r[b], a)
-		return false
+		return vm.thrown != nil
 	default:
 		return vm.stepControl(fr, in)
+	}
+	if vm.thrown != nil {
+		return true
 	}
 	vm.stack[base+a] = result
 	return false

@@ -14,10 +14,8 @@ func raise(c lua.Call) lua.Value { return raiseAt(c, c.Arg(1), c.OptionalInt32(2
 // raiseAt puts a position before a message, and raises any other value as it is.
 func raiseAt(c lua.Call, v lua.Value, level int) lua.Value {
 	if message, ok := c.ToString(v); ok && level > 0 {
-		b := c.NewBuilder()
-		b.Add(c.Where(level))
-		b.AddValue(message)
-		v = b.Finish()
+		text, _ := message.AsString()
+		v = c.Message(level, text)
 	}
 	return c.Throw(v)
 }
@@ -91,7 +89,7 @@ func readAll(c lua.Call) lua.Value {
 		c.Spend(1)
 		piece, before := c.Call(c.Arg(1)), b.Len()
 		if !b.AddValue(piece) && !piece.IsNil() {
-			c.Raise(c.NewString(c.Where(2) + "reader function must return a string"))
+			c.Raise(c.Message(2, "reader function must return a string"))
 		}
 		if b.Len() == before {
 			return b.Finish()

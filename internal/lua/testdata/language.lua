@@ -276,3 +276,21 @@ local sum = 0
 for _, f in ipairs(loadstring('local f = {} for _ = 1, 2 do ' .. body .. ' end return f')()) do sum = sum + f() end
 return sum
 --> 480
+
+-- A caught error leaves the variable that its instruction would have set, and runs nothing more.
+local seen = {}
+for _, source in ipairs{'x = x.f', 'x = x + 1', 'x = #x', 'x = "a" .. x .. "b"', 'x.f = 1', 'x[1] = 1', 'x:f()'} do
+  local get
+  local f = loadstring('local keep, x = ... keep(function() return x end) ' .. source .. ' x = "went on"')
+  local ok = pcall(f, function(g) get = g end, true)
+  seen[#seen + 1] = tostring(ok) .. ' ' .. tostring(get())
+end
+return table.concat(seen, ', ')
+--> "false true, false true, false true, false true, false true, false true, false true"
+
+-- So does one in a metamethod, a coroutine or a library function, with a pcall further out.
+local t = setmetatable({}, {__index = function(_, k) return k.x.y end})
+return select(2, pcall(function() return t[1] end)),
+  select(2, pcall(function() return select(2, coroutine.resume(coroutine.create(function(a) return -a end))) end)),
+  select(2, pcall(function() return (('a'):gsub('a', setmetatable({}, {__index = true}))) end))
+--> "case:2: attempt to index local 'k' (a number value)", "case:4: attempt to perform arithmetic on local 'a' (a nil value)", "attempt to index a boolean value"
