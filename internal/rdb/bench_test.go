@@ -54,6 +54,7 @@ func BenchmarkPayload(b *testing.B) {
 				for b.Loop() {
 					payload = AppendDump(payload[:0], o, Style{Compress: true})
 				}
+				b.ReportMetric(float64(len(payload)), "bytes")
 			})
 			b.Run(fmt.Sprintf("restore/%v/%d", kind, n), func(b *testing.B) {
 				for b.Loop() {
