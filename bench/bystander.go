@@ -32,18 +32,19 @@ func sending(args ...string) activity {
 // runs. Its figure is the longest, in the unit waitTime.
 type worstWait struct {
 	during activity
-	// reload has every round start from freshly loaded data.
+	// reload is for an activity that uses the data up, so that each round needs it anew.
 	reload bool
 }
 
 func (w worstWait) prepare(o *options) probe {
-	act := w.during(o)
+	act, used := w.during(o), map[*server]bool{}
 	return func(s *server) (sample, error) {
-		if w.reload {
+		if w.reload && used[s] {
 			if err := s.reload(); err != nil {
 				return sample{}, err
 			}
 		}
+		used[s] = true
 		if _, err := s.settledCPUTime(); err != nil {
 			return sample{}, err
 		}
@@ -72,6 +73,17 @@ func watch(act func() error, interval time.Duration, look func() error) error {
 		}
 		_ = unix.Nanosleep(&pause, nil) // Waking early is harmless.
 	}
+}
+
+// peakDuring returns the greatest size, in bytes, that is seen while act runs or just after.
+func peakDuring(act func() error, size func() (int, error)) (peak int, err error) {
+	look := func() error {
+		n, err := size()
+		peak = max(peak, n)
+		return err
+	}
+	err = errors.Join(watch(act, 20*time.Millisecond, look), look())
+	return peak, err
 }
 
 // A bystander is a client that keeps asking for missing keys. It takes a reply's

@@ -122,12 +122,13 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 		r.outcomes[i].err = err
 	}
 	measure := r.workload.prepare(r.data.scaled(l.options))
-	runtime.GC()  // Now, rather than in the middle of a round.
-	if !l.sweep { // That has no time to warm up: its medians leave out the cold round.
+	runtime.GC() // Now, rather than in the middle of a round.
+	if r.isGauge() || r.unit == growth {
 		l.round(r, measure, 0)
-	}
-	if r.isGauge() {
 		return
+	}
+	if !l.sweep && r.group != stressGroup { // These have no time to warm up: their medians leave out the cold round.
+		l.round(r, measure, 0)
 	}
 	for i := range r.outcomes {
 		r.outcomes[i].samples = nil // That round was the warm-up.

@@ -16,13 +16,13 @@ var evictionRows = slices.Concat(
 	group(extraGroup,
 		row{name: "SET x32 while evicting, allkeys-lru", data: plainKeys, spoils: true, workload: evicting{"allkeys-lru"}},
 		row{name: "SET x32 while evicting, allkeys-lfu", data: plainKeys, spoils: true, workload: evicting{"allkeys-lfu"}},
-	),
-	group(stressGroup,
 		row{name: "Zipf misses at one resident size, allkeys-lru", data: plainKeys, unit: share, spoils: true, workload: zipfMisses{"allkeys-lru"}},
 		row{name: "Zipf misses at one resident size, allkeys-lfu", data: plainKeys, unit: share, spoils: true, workload: zipfMisses{"allkeys-lfu"}},
+		row{name: "peak resident memory as values grow under maxmemory", data: plainKeys, unit: growth, spoils: true, workload: gauge(peakAsValuesGrow)},
+	),
+	group(stressGroup,
 		row{name: "resident memory after deleting 90% of the keys", data: plainKeys, unit: share, spoils: true, workload: gauge(residentAfterDeleting)},
 		row{name: "resident memory after deleting 90% of 3M keys", data: manyKeys, unit: share, spoils: true, workload: gauge(residentAfterDeleting)},
-		row{name: "peak resident memory as values grow under maxmemory", data: plainKeys, unit: growth, spoils: true, workload: gauge(peakAsValuesGrow)},
 	),
 )
 
@@ -154,14 +154,11 @@ func peakAsValuesGrow(o *options, s *server) (float64, error) {
 		t := newGenerator(o, newRandom().Perm(o.items*100/size)).record(func(g *generator, item int) {
 			g.send("SET", g.key(item+size*o.items), value).expect("OK")
 		}, 16<<10/size, false)
-		err := watch(func() error { return s.playOnce(1, t) }, 10*time.Millisecond, func() error {
-			resident, err := s.residentBytes()
-			peak = max(peak, resident)
-			return err
-		})
+		most, err := peakDuring(func() error { return s.playOnce(1, t) }, s.residentBytes)
 		if err != nil {
 			return 0, err
 		}
+		peak = max(peak, most)
 	}
 	return float64(peak) / float64(full), nil
 }

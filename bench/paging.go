@@ -9,24 +9,20 @@ import (
 )
 
 // Where a server lacks one of Riffle's commands, these rows give it the usual workaround.
-var pagingRows = append(
-	group(extraGroup,
-		row{name: "paging: memory, 128-byte orders", data: orders.hash, unit: itemBytes, workload: gauge(orders.memory)},
-		row{name: "paging: 20 orders", data: orders.hash, workload: orders.pages(1)},
-		row{name: "paging: 20 orders x16", data: orders.hash, workload: orders.pages(16)},
-		row{name: "paging: memory, plain values", data: plainOrders.hash, unit: itemBytes, workload: gauge(plainOrders.memory)},
-		row{name: "paging: 20 plain values x16", data: plainOrders.hash, workload: plainOrders.pages(16)},
-		row{name: "100 hashes: MHGET of 5 fields", data: smallHashes, workload: either{
-			probe: []string{"MHGET", "1", largeKey},
-			own:   pipeline{command: mhget100, per: hashFields}, workaround: hmgetScript(),
-		}},
-		row{name: "100 hashes: pipeline of HMGETs", data: smallHashes, workload: pipeline{command: hmget100, per: hashFields}},
-		row{name: "100 hashes: script of HMGETs", data: smallHashes, workload: hmgetScript()},
-	),
-	group(stressGroup,
-		row{name: "paging: first page of a 2M-field hash: worst wait", data: hugeHash, unit: waitTime, spoils: true,
-			workload: worstWait{during: firstPage, reload: true}},
-	)...,
+var pagingRows = group(extraGroup,
+	row{name: "paging: memory, 128-byte orders", data: orders.hash, unit: itemBytes, workload: gauge(orders.memory)},
+	row{name: "paging: 20 orders", data: orders.hash, workload: orders.pages(1)},
+	row{name: "paging: 20 orders x16", data: orders.hash, workload: orders.pages(16)},
+	row{name: "paging: memory, plain values", data: plainOrders.hash, unit: itemBytes, workload: gauge(plainOrders.memory)},
+	row{name: "paging: 20 plain values x16", data: plainOrders.hash, workload: plainOrders.pages(16)},
+	row{name: "100 hashes: MHGET of 5 fields", data: smallHashes, workload: either{
+		probe: []string{"MHGET", "1", largeKey},
+		own:   pipeline{command: mhget100, per: hashFields}, workaround: hmgetScript(),
+	}},
+	row{name: "100 hashes: pipeline of HMGETs", data: smallHashes, workload: pipeline{command: hmget100, per: hashFields}},
+	row{name: "100 hashes: script of HMGETs", data: smallHashes, workload: hmgetScript()},
+	row{name: "paging: first page of a 2M-field hash: worst wait", data: hugeHash, unit: waitTime, spoils: true,
+		workload: worstWait{during: firstPage, reload: true}},
 )
 
 // either is a workload that runs own on a server that knows the command in probe.

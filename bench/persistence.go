@@ -8,18 +8,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-var persistenceRows = group(stressGroup,
-	row{name: "snapshot of 3M keys under SET x32: worst wait", data: manyKeys, unit: waitTime, workload: worstWait{during: savingUnder(set)}},
-	row{name: "snapshot of 3M keys under SET x32: memory", data: manyKeys, unit: growth, workload: peakMemory{savingUnder(set)}},
-	row{name: "snapshot of a 2M-field hash under HSET x32: worst wait", data: hugeHash, unit: waitTime, workload: worstWait{during: savingUnder(setField)}},
-	row{name: "snapshot of a 2M-field hash under HSET x32: memory", data: hugeHash, unit: growth, workload: peakMemory{savingUnder(setField)}},
-	row{name: "restart with 3M keys", data: manyKeys, unit: waitTime, spoils: true, workload: restart{[]string{"SAVE"}}},
-	row{name: "restart with 3M keys, all in the log", data: manyLoggedKeys, unit: waitTime, spoils: true, workload: restart{[]string{"PING"}}},
+var persistenceRows = slices.Concat(
+	group(stressGroup,
+		row{name: "snapshot of 3M keys under SET x32: worst wait", data: manyKeys, unit: waitTime, workload: worstWait{during: savingUnder(set)}},
+		row{name: "snapshot of 3M keys under SET x32: memory", data: manyKeys, unit: growth, workload: peakMemory{savingUnder(set)}},
+		row{name: "snapshot of a 2M-field hash under HSET x32: worst wait", data: hugeHash, unit: waitTime, workload: worstWait{during: savingUnder(setField)}},
+		row{name: "snapshot of a 2M-field hash under HSET x32: memory", data: hugeHash, unit: growth, workload: peakMemory{savingUnder(setField)}},
+		row{name: "restart with 3M keys", data: manyKeys, unit: waitTime, spoils: true, workload: restart{[]string{"SAVE"}}},
+	),
+	group(extraGroup,
+		row{name: "restart with 3M keys, all in the log", data: manyLoggedKeys, unit: waitTime, spoils: true, workload: restart{[]string{"PING"}}},
+	),
 )
 
 var manyLoggedKeys = &dataset{settings: loggedKeys.settings, scale: 3, add: set}
@@ -63,16 +68,10 @@ type peakMemory struct{ during activity }
 
 func (w peakMemory) prepare(o *options) probe {
 	act := w.during(o)
-	// Memory that an earlier round left behind must not raise the baseline.
-	baselines := map[*server]int{}
 	return func(s *server) (sample, error) {
-		baselines[s] = cmp.Or(baselines[s], s.familyBytes())
-		peak := 0
-		err := watch(func() error { return act(s) }, 20*time.Millisecond, func() error {
-			peak = max(peak, s.familyBytes())
-			return nil
-		})
-		return sample{figure: float64(peak) / float64(baselines[s])}, err
+		before := s.familyBytes()
+		peak, err := peakDuring(func() error { return act(s) }, func() (int, error) { return s.familyBytes(), nil })
+		return sample{figure: float64(peak) / float64(before)}, err
 	}
 }
 

@@ -85,6 +85,7 @@ var allRows = slices.Concat(
 	persistenceRows,
 	evictionRows,
 	housekeepingRows,
+	unreadRows,
 	pagingRows,
 	prefixRows,
 	clusterRows,
