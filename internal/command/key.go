@@ -39,7 +39,7 @@ var keyCommands = []Command{
 	},
 	{
 		Name: "RANDOMKEY", Summary: "Return a key chosen at random.",
-		Arity: 1, Flags: ReadOnly | Global, Run: runRandomKey,
+		Arity: 1, Flags: ReadOnly | Stepwise | Brief, Run: runRandomKey,
 	},
 	{
 		Name: "RENAME", Syntax: "key newkey",
@@ -92,8 +92,7 @@ func runType(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func runRandomKey(tx *keyspace.Tx, _ resp.Args, w *resp.Writer) error {
-	w.BulkOrNull(tx.RandomKey())
-	return nil
+	return tx.RandomKey(w.BulkOrNull)
 }
 
 func runRename(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {

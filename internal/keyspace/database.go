@@ -1,11 +1,7 @@
 package keyspace
 
 import (
-	"bytes"
-	"math/rand/v2"
 	"time"
-
-	"github.com/riffledb/riffle/internal/object"
 )
 
 // The methods in this file need every shard.
@@ -37,26 +33,13 @@ func (tx *Tx) Census(db int) (c Census) {
 	return c
 }
 
-// RandomKey returns a key of the selected database, each with the same chance.
-func (tx *Tx) RandomKey() (key []byte, found bool) {
-	const mostSpared = 1000
-	for size, spared := tx.Census(tx.dbNum).Keys, 0; size > 0 && spared < mostSpared; {
-		shard := 0
-		for n := rand.IntN(size); n >= tx.db[shard].keys.Len(); shard++ {
-			n -= tx.db[shard].keys.Len()
+func (db *database) populated() (shards Shards) {
+	for i := range db {
+		if db[i].keys.Len() > 0 {
+			shards |= 1 << i
 		}
-		r := object.RecordAt(tx.db[shard].keys.Random())
-		if !Gone(r, tx.Now()) {
-			return r.Entry.Name(), true
-		}
-		if tx.spares() {
-			spared++
-			continue
-		}
-		tx.find(bytes.Clone(r.Entry.Name())) // Which deletes it.
-		size--
 	}
-	return nil, false
+	return shards
 }
 
 // Flush empties a database. The keys are freed after the locks are released;

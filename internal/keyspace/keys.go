@@ -195,6 +195,12 @@ func (tx *Tx) Store(key []byte, from *object.Object, d object.Deadline) {
 		tx.Delete(key)
 		return
 	}
+	if from.CanRename(key) && !tx.undo.recording {
+		to := tx.overwrite(key)
+		to.Take(from, d)
+		tx.settle(to)
+		return
+	}
 	to := tx.put(key, from.Record(), d, false)
 	tx.notePaged(key, to.Record())
 	if passGuard(from, to); tx.undo.recording {

@@ -117,8 +117,9 @@ func (tx *Tx) list(pace *pacer, f *Filter, visit func(key []byte)) (complete boo
 	search := tx.newSearch(f.Prefix)
 	l := &listing{prefix: search.Prefix, db: tx.dbNum}
 	defer tx.ks.listings.remove(l)
+	var populated Shards
 	err = pace.step(AllShards, func() {
-		l.now = tx.Now()
+		l.now, populated = tx.Now(), tx.db.populated()
 		tx.ks.listings.add(l)
 	})
 	var existed map[string]bool
@@ -133,8 +134,9 @@ func (tx *Tx) list(pace *pacer, f *Filter, visit func(key []byte)) (complete boo
 		return left > 0
 	}
 	from, flushed := Position(0), false
-	for err == nil && from < End && !flushed {
-		shard := from.shard()
+	for err == nil && populated != 0 && !flushed {
+		shard := populated.first()
+		from = max(from, startOf(shard))
 		err = pace.step(1<<shard, func() {
 			s := &l.shards[shard]
 			existed, left, flushed = s.existed, keysPerHold, l.flushed
@@ -144,6 +146,7 @@ func (tx *Tx) list(pace *pacer, f *Filter, visit func(key []byte)) (complete boo
 		if from < startOf(shard+1) {
 			continue
 		}
+		populated = populated.rest()
 		for name, did := range existed { // No writer adds to it now.
 			if key := []byte(name); did && f.keeps(key) {
 				visit(key)

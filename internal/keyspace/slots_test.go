@@ -110,9 +110,11 @@ func TestChanceIsFairToSlots(t *testing.T) {
 	spread := 0
 	f.locked(func(tx *Tx) {
 		for range n {
-			if key, _ := tx.RandomKey(); key[0] != '{' {
-				spread++
-			}
+			_ = tx.RandomKey(func(key []byte, _ bool) {
+				if key[0] != '{' {
+					spread++
+				}
+			})
 		}
 	})
 	if spread < n/share*9/10 || spread > n/share*11/10 {

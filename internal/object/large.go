@@ -23,7 +23,7 @@ func (o *Object) newLargeRecord(header, size int) Record {
 // CanRename reports whether an object for key can [Object.Take] the record of o.
 func (o *Object) CanRename(key []byte) bool {
 	_, ok := o.record.startFor(key)
-	return ok && len(o.value) > shortMax && o.Guard == nil
+	return ok && len(o.value) > arena.LargeBlock && o.Guard == nil
 }
 
 func (r Record) startFor(key []byte) (_ arena.Ref, ok bool) {

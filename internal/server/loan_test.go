@@ -60,3 +60,22 @@ func TestAClientThatLeavesKeepsNoValue(t *testing.T) {
 		return inUse < before-size/2
 	})
 }
+
+func TestALargeValueFollowsItsKey(t *testing.T) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
+		conn, value, key := redistest.Dial(t, addr), strings.Repeat("v", 100_000), "k"
+		conn.Do("SET", key, value, "PXAT", "9000000000000")
+		for _, next := range []string{"", "other", strings.Repeat("l", 130), strings.Repeat("m", 9000), "short"} {
+			conn.Do("HSET", next, "field", "value")
+			equal(t, "RENAME", conn.Do("RENAME", key, next).Text, "OK")
+			equal(t, "old key", conn.Do("EXISTS", key).Text, "0")
+			key, value = next, value+"more"
+			conn.Do("APPEND", key, "more")
+			equal(t, "value", conn.Do("GET", key).Text == value, true)
+		}
+		equal(t, "MOVE", conn.Do("MOVE", key, "1").Text, "1")
+		conn.Do("SELECT", "1")
+		equal(t, "value", conn.Do("GET", key).Text == value, true)
+		equal(t, "deadline", conn.Do("PEXPIRETIME", key).Text, "9000000000000")
+	})
+}
