@@ -13,9 +13,9 @@ import (
 const (
 	// rankStep is the number of entries that are indexed in one hold of a
 	// shard: about 200 µs of work.
-	rankStep = 256
+	rankStep = 512
 	// rankStepsInLoop are taken before the event loop is handed on.
-	rankStepsInLoop = 4
+	rankStepsInLoop = 2
 
 	// An order index is dropped at the first check that finds it unused for
 	// orderIndexIdle. Each is checked every orderIndexCheck.

@@ -35,32 +35,65 @@ func (t *Tree) InsertAll(a *arena.Arena, items []Item) {
 	}
 }
 
-// A bisection is a search among the items low..high of a bare leaf.
-type bisection struct {
-	leaf      node
-	low, high int
+// A hunt is a search for a key among the items low..high of a bare leaf.
+type hunt struct {
+	leaf           node
+	key            uint64
+	low, high, aim int
+	// below and above are the keys on either side of those items. above is zero if it is unknown.
+	below, above uint64
 }
 
-func (b *bisection) middle() int { return (b.low + b.high) >> 1 }
+func huntIn(p *path, height uint8, key uint64) hunt {
+	h := hunt{leaf: p.leaf(), key: key, below: p.branch[0].first.key()}
+	if h.leaf.width > 0 && key > h.below {
+		h.low, h.high = 1, h.leaf.width
+	}
+	if next := p.index[0] + 1; height > 0 && next < p.branch[1].width {
+		h.above = p.branch[1].branches()[next].first.key()
+	}
+	return h
+}
 
-// insertInBareLeaves makes the searches of a batch in step, because each halving
+// takeAim chooses the item to read next. Where keys are spread evenly, going by
+// their values takes half as many reads as halving does.
+func (h *hunt) takeAim(interpolate bool) {
+	share := 0.5
+	if interpolate && h.above > h.key {
+		share = float64(h.key-h.below) / float64(h.above-h.below)
+	}
+	h.aim = min(h.low+int(share*float64(h.high-h.low)), h.high-1)
+}
+
+func (h *hunt) narrow() {
+	if key := h.leaf.storedKey(h.aim); key < h.key {
+		h.low, h.below = h.aim+1, key
+	} else {
+		h.high, h.above = h.aim, key
+	}
+}
+
+const (
+	// interpolations bounds what unevenly spread keys add to a search.
+	interpolations = 4
+	// storedKeyReach covers a key that is stored after a typical name and value.
+	storedKeyReach = 55
+)
+
+// insertInBareLeaves makes the searches of a batch in step, because each read
 // waits for an entry. An earlier insertion may spoil a place, so each is checked.
 func (t *Tree) insertInBareLeaves(a *arena.Arena, batch []Item) {
-	var room [fanout]bisection
+	var room [fanout]hunt
 	var p path
 	searches := room[:len(batch)]
 	for i, item := range batch {
 		t.descend(&p, item.Key, nil)
-		searches[i] = bisection{p.leaf(), 0, p.leaf().width}
+		searches[i] = huntIn(&p, t.height, item.Key)
 	}
-	for prefetchMiddles(searches) {
+	for round := 0; prefetchAims(searches, round < interpolations); round++ {
 		for i := range searches {
-			switch s := &searches[i]; {
-			case s.low == s.high:
-			case s.leaf.storedKey(s.middle()) < batch[i].Key:
-				s.low = s.middle() + 1
-			default:
-				s.high = s.middle()
+			if h := &searches[i]; h.low < h.high {
+				h.narrow()
 			}
 		}
 	}
@@ -74,17 +107,18 @@ func (t *Tree) insertInBareLeaves(a *arena.Arena, batch []Item) {
 	}
 }
 
-// prefetchMiddles reports whether any search is unfinished.
-func prefetchMiddles(searches []bisection) bool {
+// prefetchAims reports whether any search is unfinished.
+func prefetchAims(searches []hunt, interpolate bool) bool {
 	var room [fanout]arena.Ref
-	middles := room[:0]
+	aims := room[:0]
 	for i := range searches {
-		if s := &searches[i]; s.low < s.high {
-			middles = append(middles, s.leaf.at(s.middle()).address.ref())
+		if h := &searches[i]; h.low < h.high {
+			h.takeAim(interpolate)
+			aims = append(aims, h.leaf.at(h.aim).address.ref())
 		}
 	}
-	arena.Prefetch(middles, nameReach)
-	return len(middles) > 0
+	arena.Prefetch(aims, storedKeyReach)
+	return len(aims) > 0
 }
 
 func (n node) storedKey(i int) uint64 { return orders[n.order].keyOf(n.at(i).entry()) }

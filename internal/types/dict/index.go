@@ -104,14 +104,25 @@ func (d Dict) Prepare(order ordered.Order, steps int) (ready bool) {
 	x.catchUp(d.Arena)
 	if x.built < table.End {
 		defer d.Arena.ChargeToIndexes(d.Arena.Balance())
-		items := make([]ordered.Item, 0, 256)
-		x.built = d.Table().Scan(d.Hasher, x.built, steps, func(e entry.Entry) bool {
-			items = append(items, ordered.Item{Key: x.keyOf(e), Entry: e})
-			return len(items) < steps
-		})
-		x.tree.InsertAll(d.Arena, items)
+		x.build(d, steps)
 	}
 	return x.built == table.End
+}
+
+// build takes in about the next count entries.
+func (x *index) build(d Dict, count int) {
+	var batch [64]ordered.Item
+	n := 0
+	x.built = d.Table().Scan(d.Hasher, x.built, count, func(e entry.Entry) bool {
+		batch[n] = ordered.Item{Key: x.keyOf(e), Entry: e}
+		if n++; n == len(batch) {
+			x.tree.InsertAll(d.Arena, batch[:])
+			n = 0
+		}
+		count--
+		return count > 0
+	})
+	x.tree.InsertAll(d.Arena, batch[:n])
 }
 
 func (d Dict) addIndex(order ordered.Order) *index {
