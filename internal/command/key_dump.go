@@ -12,7 +12,6 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/rdb"
 	"github.com/riffledb/riffle/internal/resp"
-	"github.com/riffledb/riffle/internal/types/element"
 )
 
 var dumpCommands = []Command{
@@ -39,7 +38,7 @@ var (
 	errBadData    = errors.New("ERR Bad data format")
 )
 
-// longPayload is the number of bytes that take about a millisecond to dump or restore.
+// longPayload is the number of bytes that take about a millisecond to restore.
 const longPayload = 128 << 10
 
 // RDBStyle returns how the settings say to write Redis's formats.
@@ -53,11 +52,12 @@ func serveDump(s *Session, args resp.Args, w *resp.Writer) error {
 		w.Null()
 		return err
 	}
-	if len(o.Value()) > longPayload || o.Type() != object.String && element.Len(o) > longPayload/32 {
+	const longValue, worthAsking = 1 << 20, 8 << 20
+	room := dumpRoom(s.tx, o)
+	if room > longValue {
 		s.tx.Yield()
 	}
-	const worthAsking = 8 << 20
-	if room := dumpRoom(s.tx, o); room > worthAsking && !w.Grow(room) {
+	if room > worthAsking && !w.Grow(room) {
 		return ErrReplyMemory
 	}
 	mark := w.Len()

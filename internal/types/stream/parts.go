@@ -88,10 +88,7 @@ func (s Stream) Contents(from Part, yield func(*Content) bool) {
 	}
 	walk := func(g Group) {
 		t := s.treeOf(c.Kind, g)
-		if t.Len() == 0 {
-			return
-		}
-		t.Walk(t.Rank(from.key(), from.Name), t.Len(), false, func(e entry.Entry) bool {
+		t.Walk(rankFrom(t, from.key(), from.Name), t.Len(), false, func(e entry.Entry) bool {
 			c.Name = e.Name()
 			s.fill(&c, e)
 			more = yield(&c)
@@ -103,7 +100,7 @@ func (s Stream) Contents(from Part, yield func(*Content) bool) {
 			walk(Group{})
 			continue
 		}
-		s.groups.Walk(s.groups.Rank(nameKey(from.Group), from.Group), s.groups.Len(), false, func(e entry.Entry) bool {
+		s.groups.Walk(rankFrom(&s.groups, nameKey(from.Group), from.Group), s.groups.Len(), false, func(e entry.Entry) bool {
 			if c.Group = e.Name(); !bytes.Equal(c.Group, from.Group) {
 				from.Name = nil
 			}
@@ -111,6 +108,14 @@ func (s Stream) Contents(from Part, yield func(*Content) bool) {
 			return more
 		})
 	}
+}
+
+// rankFrom spares the search for the empty name, with which most walks start.
+func rankFrom(t *ordered.Tree, key uint64, name []byte) int {
+	if len(name) == 0 {
+		return 0
+	}
+	return t.Rank(key, name)
 }
 
 // Revert makes a part as [Stream.Part] once found it. Reverting every part that

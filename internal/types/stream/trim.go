@@ -1,5 +1,10 @@
 package stream
 
+import (
+	"github.com/riffledb/riffle/internal/arena"
+	"github.com/riffledb/riffle/internal/entry"
+)
+
 // A Policy says what deleting an entry has to do with the groups that read it.
 type Policy uint8
 
@@ -57,6 +62,19 @@ type Trim struct {
 	Policy Policy
 }
 
+// reaches reports whether the limit lets t go on to n, having deleted so many.
+func (t *Trim) reaches(n node, deleted int) bool {
+	return t.Limit <= 0 || deleted+int(n.header().live) <= t.Limit
+}
+
+// covers reports whether t applies to all of n, the oldest node among so many entries.
+func (t *Trim) covers(n node, length int) bool {
+	if t.ByID {
+		return n.header().last.Less(t.MinID)
+	}
+	return length-int(n.header().live) >= t.MaxLen
+}
+
 // Trim deletes the oldest entries, and returns how many. No entry after the ID
 // that it returns was deleted, and every one up to it that the policy allows was.
 func (s Stream) Trim(t *Trim) (deleted int, upTo ID) {
@@ -66,24 +84,42 @@ func (s Stream) Trim(t *Trim) (deleted int, upTo ID) {
 		if rank > 0 {
 			n = s.nodeAt(rank)
 		}
-		h := n.header()
-		if t.Limit > 0 && before-s.length+int(h.live) > t.Limit {
+		if !t.reaches(n, before-s.length) {
 			break
 		}
-		if whole = s.length-int(h.live) >= t.MaxLen; t.ByID {
-			whole = h.last.Less(t.MinID)
-		}
-		switch {
+		switch whole = t.covers(n, s.length); {
 		case t.Policy == KeepPending && whole:
-			upTo = h.last
-			s.dropNode(n)
-			s.MarkChanged()
+			upTo = s.dropOldest(t, before)
 		case t.Policy == KeepPending && t.Approximate:
 		case !s.trimNode(n, t, &upTo):
 			rank++
 		}
 	}
 	return before - s.length, upTo
+}
+
+// dropOldest drops the nodes that t takes whole, of which the first is one, and
+// returns their last ID. The stream had before entries when t began.
+func (s Stream) dropOldest(t *Trim, before int) (upTo ID) {
+	count, length := 0, s.length
+	s.nodes.Walk(0, s.nodes.Len(), false, func(e entry.Entry) bool {
+		n := node(e)
+		goes := t.reaches(n, before-length) && t.covers(n, length)
+		if goes {
+			s.warnNode(n)
+			count, length, upTo = count+1, length-int(n.header().live), n.header().last
+		}
+		return goes
+	})
+	s.nodes.Walk(0, count, false, func(e entry.Entry) bool {
+		s.Arena.Free(arena.Ref(e))
+		return true
+	})
+	s.nodes.RemoveRange(s.Arena, 0, count)
+	s.length, s.parts = length, s.parts-count
+	s.findEnds()
+	s.MarkChanged()
+	return upTo
 }
 
 // trimNode trims n entry by entry, and reports whether it is gone.

@@ -8,6 +8,8 @@
 package zset
 
 import (
+	"math"
+
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
@@ -163,8 +165,8 @@ func (z ZSet) deleteEntries(s Span) {
 	case s.Len() == 1:
 		d.Delete(d.Find(z.At(s.From).Name()))
 		return
-	case s.Len() > d.Len()/2 && d.Guard == nil && !dict.Indexed(d.Value()):
-		z.keepOthers(s)
+	case s.Len() > d.Len()/4 && d.Guard == nil && !dict.Indexed(d.Value()):
+		z.filterEntries(s)
 		return
 	}
 	var room [64]entry.Entry
@@ -179,17 +181,21 @@ func (z ZSet) deleteEntries(s Span) {
 	d.DeleteEach(batch)
 }
 
-// keepOthers is deleteEntries by a new table, at no cost for finding the members in s.
-func (z ZSet) keepOthers(s Span) {
-	g := z.gather()
-	defer g.release()
-	z.Walk(Span{0, s.From}, false, g.keep)
-	z.Walk(Span{s.To, z.Len()}, false, g.keep)
+// filterEntries is deleteEntries in one pass over the table, at no cost for finding each.
+func (z ZSet) filterEntries(s Span) {
+	d := z.dict
 	z.Walk(s, false, func(e entry.Entry) bool {
-		z.dict.Arena.Free(arena.Ref(e))
+		*scoreOf(e) = math.NaN()
 		return true
 	})
-	g.refillTable()
+	d.Table().Filter(d.Arena, d.Hasher, func(e entry.Entry) bool {
+		stays := !math.IsNaN(Score(e))
+		if !stays {
+			d.Arena.Free(arena.Ref(e))
+		}
+		return stays
+	})
+	d.MarkChanged()
 }
 
 // Clear removes every member.
