@@ -28,9 +28,10 @@ const (
 	chaosRounds  = 4
 	chaosClients = 8
 	chaosBursts  = 30 // Of one client in one round.
-	// hung is how long anything may take.
-	hung = 30 * time.Second
 )
+
+// hung is how long anything may take.
+var hung = 30 * time.Second
 
 // TestChaos has many clients use every feature at once. The seed fixes what each
 // sends, but not how they interleave. It counts the memory and goroutines of the

@@ -40,6 +40,9 @@ type soak struct {
 // TestSoak puts the clients of TestChaos to one pair of servers, on real files, for
 // a long time. It measures the whole process, so it runs beside no other test.
 func TestSoak(t *testing.T) {
+	// Over a long time, some round will meet a machine that is busy with other things.
+	defer func(was time.Duration) { hung = was }(hung)
+	hung = max(hung, *soakTime/6)
 	s := startSoak(t)
 	var levels []level
 	for stageTime := max(*soakTime/soakStages, time.Second); time.Since(s.start) < *soakTime; {

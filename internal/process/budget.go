@@ -68,19 +68,25 @@ func affords(n int64) bool {
 	if n > most {
 		return false
 	}
-	if b.holds(n, most, false) {
+	if h := readHeap(); h.taken()+n <= most && b.hasAddresses(h, n) {
 		return true
 	}
 	runtime.GC()
-	return b.holds(n, most, true)
+	h := readHeap()
+	if h.taken()+n > most {
+		return false
+	}
+	if !b.hasAddresses(h, n) && h.mapped < b.Addresses {
+		measureGaps()
+	}
+	return b.hasAddresses(readHeap(), n)
 }
 
-// holds reports whether n more bytes leave the heap within most, and have addresses.
-// Those that were used before may be in pieces, so only half of them count.
-func (b *Budget) holds(n, most int64, collected bool) bool {
-	h := readHeap()
-	fresh, reusable := b.Addresses-h.mapped, h.idle/2
-	return h.mapped-h.idle+n <= most && (n <= reusable || n <= fresh && (collected || n <= fresh/2))
+// hasAddresses reports whether an object of n bytes has a place. It leaves some new
+// addresses, since the heap grows in steps, and measuring may take one.
+func (b *Budget) hasAddresses(h heapState, n int64) bool {
+	const kept = 16 << 20
+	return n+kept <= b.Addresses-h.mapped || n <= knownGap(h)
 }
 
 // outgrown notes that a buffer has become garbage. The collector would leave a

@@ -9,8 +9,10 @@ import (
 
 // heapState is the bytes of Go's runtime: those in objects and stacks, garbage
 // included; all that it has mapped; those of them that are idle; and those of
-// these that the system has back.
-type heapState struct{ used, mapped, idle, released int64 }
+// these that the system has back. allocated is the total of all time.
+type heapState struct{ used, mapped, idle, released, allocated int64 }
+
+func (h heapState) taken() int64 { return h.mapped - h.idle }
 
 func readHeap() heapState {
 	samples := [...]metrics.Sample{
@@ -19,10 +21,11 @@ func readHeap() heapState {
 		{Name: "/memory/classes/total:bytes"},
 		{Name: "/memory/classes/heap/free:bytes"},
 		{Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/gc/heap/allocs:bytes"},
 	}
 	metrics.Read(samples[:])
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	return heapState{used: value(0) + value(1), mapped: value(2), idle: value(3) + value(4), released: value(4)}
+	return heapState{used: value(0) + value(1), mapped: value(2), idle: value(3) + value(4), released: value(4), allocated: value(5)}
 }
 
 // GoMemory returns the bytes in Go's objects and stacks, garbage included, and
