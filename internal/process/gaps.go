@@ -15,6 +15,8 @@ var gaps struct {
 	// longest is the longest gap, as of when so many bytes had ever been allocated.
 	// The runtime fills a gap from its start, so the rest stays in one piece.
 	longest, allocated int64
+	// slivers is what was idle when a piece last fitted nowhere.
+	slivers int64
 }
 
 // knownGap returns the length that some gap is sure to have.
@@ -37,8 +39,9 @@ func fillGaps() (longest int64) {
 	const piece = smallAsk
 	var pieces []*byte
 	var start, end uintptr
-	// The last of what is idle lies in gaps that no piece fits.
-	for before, now := readHeap(), readHeap(); now.mapped <= before.mapped+piece && now.idle > before.idle/16; now = readHeap() {
+	before := readHeap()
+	// Stopping short of the slivers keeps the heap from growing each time.
+	for now := before; now.idle > max(before.idle/16, min(gaps.slivers, before.idle/2))+piece; {
 		var b strings.Builder
 		b.Grow(piece) // Unlike make, this does not clear it.
 		b.WriteByte(0)
@@ -48,6 +51,11 @@ func fillGaps() (longest int64) {
 		}
 		pieces, end = append(pieces, p), uintptr(unsafe.Pointer(p))+piece
 		longest = max(longest, int64(end-start))
+		idle := now.idle
+		if now = readHeap(); now.mapped > before.mapped+piece {
+			gaps.slivers = idle
+			break
+		}
 	}
 	runtime.KeepAlive(pieces)
 	return longest - piece

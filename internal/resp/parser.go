@@ -18,7 +18,7 @@ const (
 	// MaxLine is the longest that an inline request or a length may be.
 	MaxLine = 64 << 10
 	// argCost is about the memory that it takes to run a command, for each argument.
-	argCost = 64
+	argCost = 96
 
 	// A client that has yet to authenticate needs no more than these.
 	guestArgs = 10

@@ -18,6 +18,8 @@ const (
 	// before its commands wait. Its requests are still read, since many clients
 	// send a whole pipeline before they read anything.
 	maxUnsent = 32 << 20
+	// largestKept is the largest buffer that is used again.
+	largestKept = 8 << 20
 )
 
 // A conn is the bytes on their way to and from a session. It does no I/O.
@@ -77,7 +79,11 @@ func (c *conn) work(wk *command.Worker) {
 	if c.consumed += n; c.ended {
 		c.session.InputEnded()
 	}
-	if c.session.AffordBuffers(c.nextGrowth(early), &c.out); c.session.Closing() {
+	c.session.AffordBuffers(c.nextGrowth(early), &c.out)
+	if cap(c.in) > largestKept && (c.drained() || c.session.Closing()) {
+		wk.Trim() // What it keeps of the last requests would keep the buffer too.
+	}
+	if c.session.Closing() {
 		c.in, c.consumed = nil, 0
 	}
 	c.session.NoteUnsent(c.owed())

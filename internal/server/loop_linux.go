@@ -375,7 +375,7 @@ func (bs *bufferStack) pop() []byte {
 // push takes b, and returns the nil that its holder is left with.
 func (bs *bufferStack) push(b []byte) []byte {
 	// A few large buffers serve large values; many would be a leak.
-	if size := cap(b); size > 0 && size*(len(*bs)+1) <= 64<<20 && size <= 8<<20 {
+	if size := cap(b); size > 0 && size*(len(*bs)+1) <= 64<<20 && size <= largestKept {
 		*bs = append(*bs, b[:0])
 	}
 	return nil
