@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -115,4 +116,67 @@ func TestALoadThatDoesNotFitIsAnError(t *testing.T) {
 	}
 	_, c = fitsOnlyAsBefore() // From dump.rdb.
 	expectReply(t, c, keys, "DBSIZE")
+}
+
+func TestRunningOutOfGoHeapIsAnError(t *testing.T) {
+	t.Setenv(dataLimit, fmt.Sprint(400<<20)) // The heap gets about a third of it.
+	_, addr := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--io-threads", "1")
+	c := redistest.Dial(t, addr)
+	c.Do("EVAL", `redis.call('SET', 'wide', ('v'):rep(30000))
+		for i = 1, 20000 do redis.call('RPUSH', 'names', 'wide') end`, "0")
+	const wide = "local wide, t = redis.call('GET', 'wide'), {} "
+	for _, command := range [][]string{
+		strings.Fields("SORT_RO names BY nosort GET *"),
+		strings.Fields("SORT_RO names ALPHA BY *"),
+		strings.Fields("SORT names BY nosort GET * STORE twin"),
+		strings.Fields("WATCH" + strings.Repeat(" k", 400_000)),
+		{"EVAL", "return #('x'):rep(4e8)", "0"},
+		{"EVAL", wide + "for i = 1, 2e4 do t[i] = wide .. i end", "0"},
+		{"EVAL", wide + "for i = 1, 2e4 do t[i] = wide end return t", "0"},
+		{"EVAL", strings.Repeat("f()", 2<<20), "0"},
+	} {
+		if got := c.Do(command...); !got.IsError() || !strings.Contains(got.Text, "memory for") {
+			t.Fatalf("%.60q: got %.200s", command[:min(len(command), 8)], got)
+		}
+	}
+
+	c.Do("MULTI")
+	c.Do("SORT_RO", "names", "BY", "nosort", "GET", "*")
+	c.Do("SET", "ran", "1")
+	if got := c.Do("EXEC"); !strings.HasPrefix(got.Text, "OOM the command has run") {
+		t.Fatalf("EXEC: got %.200s", got)
+	}
+	expectReply(t, c, `"1"`, "GET", "ran")
+	if got := c.Do(strings.Fields("SORT_RO names BY nosort LIMIT 0 500 GET *")...); got.IsError() {
+		t.Fatalf("a reply of 15 MB, after all that: %s", got)
+	}
+}
+
+func TestCommandsFromElsewhereThatDoNotFitAreAnError(t *testing.T) {
+	// The first are short to send. The last, which overflow, ask for nothing by themselves.
+	var commands [][]string
+	for i, value := 0, strings.Repeat("v", 20000); i < 7000; i++ {
+		if commands = append(commands, []string{"SET", fmt.Sprint(i), value}); i < 5500 {
+			commands[i] = []string{"SETRANGE", fmt.Sprint(i), "20000", "v"}
+		}
+	}
+	_, primary := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--repl-diskless-sync-delay", "0")
+	t.Setenv(dataLimit, fmt.Sprint(400<<20)) // The data gets 128 MiB of it.
+	host, port, _ := net.SplitHostPort(primary)
+	_, replica := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--replicaof", host, port)
+	c, writer := redistest.Dial(t, replica), redistest.Dial(t, primary)
+	redistest.Eventually(t, "the replica is up", func() bool { return c.Info("master_link_status") == "up" })
+	var aof strings.Builder
+	for _, command := range commands {
+		writer.Do(command...)
+		aof.WriteString(redistest.Encode(command...))
+	}
+	redistest.Eventually(t, "the replica has stopped", func() bool { return c.Info("master_link_status") == "down" })
+	expectReply(t, c, "20001", "STRLEN", "0")
+
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "appendonly.aof"), []byte(aof.String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	spawn(t, dir, "--appendonly", "yes", "--port", "0", "--unixsocket", "socket").expectExit(1, "no more memory")
 }

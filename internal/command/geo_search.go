@@ -82,7 +82,9 @@ func (f geoForm) run(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error
 	}
 	found := geoMatches.Get()
 	defer geoMatches.Put(found)
-	*found = q.find(tx, *found)
+	if *found, err = q.find(tx, *found); err != nil {
+		return err
+	}
 	if matches := q.arrange(*found); q.stores {
 		q.store(tx, matches, w)
 	} else {
@@ -235,7 +237,7 @@ func memberAt(matches []geoMatch, i int) (member []byte, score float64) {
 func distanceOf(m geoMatch) float64 { return math.Float64frombits(m.Key) }
 
 // find appends the members that are in the shape.
-func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
+func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) ([]geoMatch, error) {
 	search, candidates, enough := geo.NewSearch(q.shape), 0, math.MaxInt
 	if q.any {
 		enough = q.count
@@ -243,6 +245,9 @@ func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
 	for from, to := range search.Ranges {
 		span := q.source.ByScore(zset.ScoreCut{Score: from}, zset.ScoreCut{Score: to})
 		candidates += span.Len()
+		if err := affordElements(min(candidates, enough)); err != nil {
+			return matches, err
+		}
 		expectWork(tx, candidates)
 		q.source.Walk(span, false, func(e entry.Entry) bool {
 			if distance, inside := search.Measure(zset.Score(e)); inside {
@@ -254,7 +259,7 @@ func (q *geoQuery) find(tx *keyspace.Tx, matches []geoMatch) []geoMatch {
 			break
 		}
 	}
-	return matches
+	return matches, nil
 }
 
 // arrange sorts and cuts the matches.

@@ -66,7 +66,7 @@ func popList(tx *keyspace.Tx, args resp.Args, w *resp.Writer, side list.Side, na
 	case err != nil:
 		return err
 	case counted && l.Exists():
-		popElements(tx, w, l, side, count)
+		return popElements(tx, w, l, side, count)
 	case counted:
 		w.NullArray()
 	case l.Exists():
@@ -80,18 +80,22 @@ func popList(tx *keyspace.Tx, args resp.Args, w *resp.Writer, side list.Side, na
 }
 
 // popElements moves up to count elements into an array in the reply.
-func popElements(tx *keyspace.Tx, w *resp.Writer, l list.List, side list.Side, count int) {
+func popElements(tx *keyspace.Tx, w *resp.Writer, l list.List, side list.Side, count int) error {
 	count = min(count, l.Len())
 	expectReads(tx, count)
 	if w.Array(count); count == 0 {
-		return
+		return nil
 	}
 	if side == list.Left {
 		l.Walk(0, count, list.Right, w.Bulk)
 	} else {
 		l.Walk(l.Len()-1, count, list.Left, w.Bulk)
 	}
+	if err := keepsReply(tx, w); err != nil {
+		return err
+	}
 	l.Drop(side, count)
+	return nil
 }
 
 // parseMultiPop parses "numkeys key [key ...] low|high [COUNT count]", where
@@ -133,8 +137,7 @@ func runLMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 		if l.Exists() {
 			w.Array(2)
 			w.Bulk(key)
-			popElements(tx, w, l, side, count)
-			return nil
+			return popElements(tx, w, l, side, count)
 		}
 	}
 	w.NullArray()

@@ -17,6 +17,9 @@ var (
 	ErrReplyMemory = errors.New("OOM the command has run, but the system has no memory for its reply")
 )
 
+// fewArgs is how many arguments need no asking.
+const fewArgs = 2048
+
 // assuredPast returns the length of replies up to which none may be lost, if no
 // command starts past limit. It leaves room for an error, and for what no handler writes.
 func assuredPast(limit int) int {
@@ -30,10 +33,30 @@ func (s *Session) unaffordable(flags Flags, size int) bool {
 	return (!arena.Affords(size) || !process.Affords(logCopies*size) && s.tx.Logging()) && flags&DenyOOM != 0
 }
 
+// affordsArgs reports whether there is memory for all that a command opens, watches,
+// awaits or subscribes to. The parser has asked for what any argument costs.
+func affordsArgs(r *request) bool {
+	const perName = 512
+	c, names := r.command, r.endKey-r.firstKey
+	if c.Is(PubSub) {
+		names = len(r.args)
+	}
+	return c.Categories&(AtString|AtKeyspace) != 0 || process.Affords(names*perName)
+}
+
+// keepsReply must precede removing what a command has just put in its reply.
+func keepsReply(tx *keyspace.Tx, w *resp.Writer) error {
+	if w.Starved && !tx.Replaying() {
+		return errNoMemory
+	}
+	return nil
+}
+
 // AffordBuffers ends the session unless there is memory for its connection's
 // buffers to take size more bytes, and for its MULTI block to go on growing.
 func (s *Session) AffordBuffers(size int, w *resp.Writer) {
-	if !process.Affords(size+2*s.multi.size) && !s.closing {
+	const queuedCost = 192 // A larger queue, and EXEC's lookahead.
+	if !process.Affords(size+s.multi.size+queuedCost*len(s.multi.queue)) && !s.closing {
 		s.abandon(w, errNoMemory)
 	}
 }

@@ -209,6 +209,8 @@ func (s *Session) admit(r *request) error {
 	switch {
 	case s.config.MaxMemory > 0 && !s.makeRoom(r):
 		return ErrOOM
+	case len(r.args) > fewArgs && !affordsArgs(r):
+		return errNoMemory
 	case s.onlyListens() && !c.Is(WhileSubscribed):
 		return errSubscribed(c)
 	case !s.worker.unready:

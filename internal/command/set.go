@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -217,16 +218,33 @@ func runSPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) (err error) {
 		return err
 	case counted && count >= s.Len():
 		writeSet(tx, s, w)
-		tx.Delete(args[1])
+		if err = keepsReply(tx, w); err == nil {
+			tx.Delete(args[1])
+		}
 	case counted:
-		w.Set(count)
-		popMembers(tx, s, count, w)
+		if err = affordPop(tx, s, count, w); err == nil {
+			w.Set(count)
+			popMembers(tx, s, count, w)
+		}
 	case s.Exists():
 		popMembers(tx, s, 1, w)
 	default:
 		w.Null()
 	}
-	return nil
+	return err
+}
+
+// affordPop makes room for the reply first, since members leave as they are written.
+func affordPop(tx *keyspace.Tx, s set.Set, count int, w *resp.Writer) error {
+	const few, samples, logCopies = 64, 16, 4
+	if count <= few {
+		return nil
+	}
+	size := tx.Footprint(s.Record(), samples) / s.Len() * count
+	if size > 1<<20 {
+		w.Grow(size)
+	}
+	return cmp.Or(keepsReply(tx, w), affordScratch(logCopies*size))
 }
 
 // popMembers removes members at random, and logs that as the removal of those it chose.

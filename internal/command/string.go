@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -77,7 +78,7 @@ func runMGet(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 }
 
 func runGetDel(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
-	err := runGet(tx, args, w)
+	err := cmp.Or(runGet(tx, args, w), keepsReply(tx, w))
 	if err == nil {
 		tx.Delete(args[1])
 	}

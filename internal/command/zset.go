@@ -323,9 +323,16 @@ func zPop(reverse bool) runFunc {
 			w.Array(2) // Without a count, not even RESP3 nests the pair.
 			writeScored(w, z.At(s.From))
 		}
-		z.DeleteSpan(s)
-		return nil
+		return dropPopped(tx, w, z, s)
 	}
+}
+
+func dropPopped(tx *keyspace.Tx, w *resp.Writer, z zset.ZSet, s zset.Span) error {
+	err := keepsReply(tx, w)
+	if err == nil {
+		z.DeleteSpan(s)
+	}
+	return err
 }
 
 func runZMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
@@ -348,8 +355,7 @@ func runZMPop(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 				writeScored(w, e)
 				return true
 			})
-			z.DeleteSpan(s)
-			return nil
+			return dropPopped(tx, w, z, s)
 		}
 	}
 	w.NullArray()

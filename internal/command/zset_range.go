@@ -175,6 +175,9 @@ func runZRangeStore(tx *keyspace.Tx, args resp.Args, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
+	if err := affordElements(s.Len()); err != nil {
+		return err
+	}
 	expectWork(tx, s.Len())
 	if r.by == zByName {
 		logByRank(tx, s, []byte("ZRANGESTORE"), args[1], args[2])

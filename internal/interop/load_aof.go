@@ -11,6 +11,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -92,7 +93,7 @@ type commandReader struct {
 // nextUnit returns a command, or those between MULTI and EXEC, valid until the
 // next call. It returns io.EOF if the file ends first, even part of the way.
 func (r *commandReader) nextUnit() ([]logged, error) {
-	r.unit = r.unit[:0]
+	r.unit, r.unitStart = r.unit[:0], r.offset
 	for inMulti := false; ; {
 		c, err := r.next()
 		if !inMulti {
@@ -156,6 +157,10 @@ func (r *commandReader) parse() (length int, err error) {
 func (r *commandReader) fill() error {
 	const leastRead = 256 << 10
 	kept := len(r.unparsed)
+	// The commands of a transaction are held until its end.
+	if !process.Affords(2*kept + int(r.offset-r.unitStart)) {
+		return process.ErrNoMemory
+	}
 	r.buffer = slices.Grow(append(r.buffer[:0], r.unparsed...), max(leastRead, kept))
 	n, err := io.ReadAtLeast(r.source, r.buffer[kept:cap(r.buffer)], 1)
 	r.unparsed = r.buffer[:kept+n]

@@ -76,7 +76,7 @@ func affords(n int64) bool {
 	if h.taken()+n > most {
 		return false
 	}
-	if !b.hasAddresses(h, n) && h.mapped < HeapAddresses(0) {
+	if !b.hasAddresses(h, n) {
 		measureGaps()
 	}
 	return b.hasAddresses(readHeap(), n)

@@ -41,7 +41,11 @@ func fillGaps() (longest int64) {
 	var start, end uintptr
 	before := readHeap()
 	// Stopping short of the slivers keeps the heap from growing each time.
-	for now := before; now.idle > max(before.idle/16, min(gaps.slivers, before.idle/2))+piece; {
+	unfilled := max(before.idle/16, min(gaps.slivers, before.idle/2))
+	if before.mapped > HeapAddresses(0) {
+		unfilled = max(unfilled, before.idle/4) // Now it cannot grow at all.
+	}
+	for now := before; now.idle > unfilled+piece; {
 		var b strings.Builder
 		b.Grow(piece) // Unlike make, this does not clear it.
 		b.WriteByte(0)

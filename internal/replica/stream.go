@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/keyspace"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -54,6 +55,10 @@ func newStreamReader(source io.Reader, db int, accepts func(int, resp.Args) erro
 // next reads once, and returns what is then whole, which lasts until the next
 // call. An error lies after the batch that comes with it.
 func (r *streamReader) next() (b batch, err error) {
+	// The buffer grows by half, and what it holds is copied to the journal and the backlog.
+	if unit := len(r.buf) - r.taken; cap(r.buf)-len(r.buf) < readSize/4 && !process.Affords(3*unit) {
+		return b, haltError{fmt.Errorf("the primary sent a command or transaction of more than %d bytes: %w", unit, process.ErrNoMemory)}
+	}
 	if r.makeRoom(); len(r.buf) > longestUnit {
 		return b, haltError{fmt.Errorf("the primary sent a command or transaction of more than %d bytes", longestUnit)}
 	}
