@@ -193,3 +193,13 @@ func (s *Session) lastShown() profile {
 	defer s.shownMu.Unlock()
 	return s.shown
 }
+
+// Incoming returns a length that the unprocessed input must reach before it need
+// be looked at again. It is 0 under a limit that watches input as it comes.
+func (s *Session) Incoming() int {
+	n, cfg := s.parser.Incoming(), s.config
+	if n == 0 || cfg.Timeout > 0 || clientsLimit(cfg) > 0 || int64(n+s.multi.size) > cfg.ClientQueryBufferLimit {
+		return 0
+	}
+	return n
+}

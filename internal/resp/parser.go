@@ -47,6 +47,8 @@ type Parser struct {
 	// checked, and how many arguments remain, so that no piece is read twice
 	// before the last one comes.
 	checked, remaining int
+	// reach is where the argument that is arriving will end.
+	reach int
 }
 
 // Parse appends the first request in buf to args, and returns its length. An
@@ -81,7 +83,10 @@ func (p *Parser) Parse(buf []byte, args Args) (_ Args, length int, err error) {
 }
 
 // Reset forgets a request that was incomplete.
-func (p *Parser) Reset() { p.remaining = 0 }
+func (p *Parser) Reset() { p.remaining, p.reach = 0, 0 }
+
+// Incoming returns a length that the incomplete request is sure to reach, or 0.
+func (p *Parser) Incoming() int { return p.reach }
 
 func (p *Parser) parseBulks(buf []byte, at, count int, args Args) (Args, int, error) {
 	before := len(args)
@@ -96,7 +101,7 @@ func (p *Parser) parseBulks(buf []byte, at, count int, args Args) (Args, int, er
 		}
 		end := start + size
 		if end+2 > len(buf) {
-			p.checked, p.remaining = at, count
+			p.checked, p.remaining, p.reach = at, count, end+2
 			return args[:before], 0, ErrIncomplete
 		}
 		args = append(args, buf[start:end:end])

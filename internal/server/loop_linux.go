@@ -22,7 +22,7 @@ const (
 	// which keeps the buffers in the processor's cache.
 	groupBytes = 16 << 10
 	// maxSend is the most that one client is sent in a turn: under a millisecond's copying.
-	maxSend = 1 << 20
+	maxSend = 2 << 20
 )
 
 // A loop serves many connections from one goroutine. In each turn it takes
@@ -321,6 +321,7 @@ func (s *shift) conclude(c *loopConn, sent outcome) {
 		c.didSend(s.worker, sent.n)
 	}
 	c.flowing = sent.n >= maxSend && c.owed() > 0
+	c.expectInput()
 	var events uint32
 	if !c.ended {
 		events = unix.EPOLLIN

@@ -7,6 +7,7 @@ type loopConn struct {
 	secure   *secureSocket // Nil for plain text.
 	watched  uint32        // The events that the poller reports for it.
 	lastRead int           // How much it sent last time, as a guess at the next.
+	lowWater int           // How much must arrive before the poller reports it, or 0.
 	// flowing means that the socket took all that one turn sends, and more waits.
 	// To add replies meanwhile would only grow the buffer.
 	flowing bool

@@ -3,6 +3,7 @@ package server_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/redistest"
@@ -78,4 +79,20 @@ func TestALargeValueFollowsItsKey(t *testing.T) {
 		equal(t, "value", conn.Do("GET", key).Text == value, true)
 		equal(t, "deadline", conn.Do("PEXPIRETIME", key).Text, "9000000000000")
 	})
+}
+
+func TestARequestIsAnsweredHoweverItIsCut(t *testing.T) {
+	conn := redistest.Dial(t, servertest.Start(t).Addr)
+	request := redistest.Encode("MSET", "a", strings.Repeat("v", 700_000), "b", strings.Repeat("w", 100_000))
+	for _, cuts := range [][]int{{40}, {40, 600_000}, {40, 700_050}, {700_100, len(request) - 1}} {
+		from := 0
+		for _, cut := range cuts {
+			conn.SendRaw(request[from:cut])
+			time.Sleep(5 * time.Millisecond) // For the server to read up to here.
+			from = cut
+		}
+		conn.SendRaw(request[from:])
+		equal(t, "MSET", conn.Receive().Text, "OK")
+		equal(t, "the next request", conn.Do("STRLEN", "b").Text, "100000")
+	}
 }
