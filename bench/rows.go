@@ -126,7 +126,7 @@ func selectRows(o *options) ([]row, error) {
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("no row matches %q: see -list -extras", o.rows)
 	}
-	if o.hold > 0 && len(rows) > 1 {
+	if o.hold > 0 && o.profile == "" && len(rows) > 1 {
 		return nil, fmt.Errorf("-hold needs -rows to match one row, not %q", rows)
 	}
 	return rows, nil
