@@ -14,7 +14,9 @@ import (
 
 const (
 	// linger is how long a loop waits for more work before it gives up its thread.
-	linger = 2 * time.Millisecond
+	// A wait that ends before the kernel's next tick, up to 4 ms away, has to set the
+	// hardware's timer, which in a virtual machine costs a tenth of a lone request.
+	linger = 5 * time.Millisecond
 	// trimAfter is how long it then sleeps before it gives up its spare memory. Its
 	// sleeps add up, since a replica or a health check may wake it every second.
 	trimAfter = time.Second
