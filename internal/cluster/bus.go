@@ -57,8 +57,8 @@ type link struct {
 	frames  []byte // Guarded by the bus's lock.
 }
 
-// Relay implements [command.Cluster].
-func (n *Node) Relay(kind pubsub.Kind, channel, text []byte, mark uint64) {
+// Spread implements [command.Cluster].
+func (n *Node) Spread(kind pubsub.Kind, channel, text []byte, mark uint64) {
 	r := n.reign.Load()
 	if r == nil || mark <= r.passed() {
 		r, mark = nil, 0
@@ -214,7 +214,7 @@ func (n *Node) feed(ctx context.Context, l *link, address string, running *sync.
 
 // serveBus gives another member's messages to this one's listeners.
 func (n *Node) serveBus(_ context.Context, conn net.Conn) {
-	relay, in := n.engine.NewRelay(), bufio.NewReader(conn)
+	deliver, in := n.engine.NewDeliverer(), bufio.NewReader(conn)
 	var frame []byte
 	for {
 		rest, kind, err := readFrame(in, frame[:0])
@@ -230,7 +230,7 @@ func (n *Node) serveBus(_ context.Context, conn net.Conn) {
 			if !ok || !whole {
 				return
 			}
-			relay(pubsub.Kind(kind), channel, text)
+			deliver(pubsub.Kind(kind), channel, text)
 			rest = after
 		}
 	}

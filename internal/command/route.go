@@ -194,8 +194,8 @@ func (s *Session) divert(r *request, w *resp.Writer, cause error) {
 	switch v := s.worker.view; {
 	case s.routing.agent:
 		s.refuse(r, w, errElsewhere)
-	case isMoved && s.relays(r.command):
-		s.relay(r, moved.slot, w)
+	case isMoved && s.forwards(r.command):
+		s.forward(r, moved.slot, w)
 	case (len(r.command.Keys) > 0 || r.command.Is(Write|ReadOnly) || s.multi.open) && s.expectsPrimary(v):
 		s.closing = true
 	case errors.Is(cause, errScatter):

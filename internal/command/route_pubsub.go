@@ -10,14 +10,14 @@ import (
 // to the other members. It counts only the former, as Redis does.
 func (p *publisher) spread(cluster Cluster, m message, mark uint64) (listeners int) {
 	if cluster != nil {
-		cluster.Relay(m.kind, m.channel, m.text, mark)
+		cluster.Spread(m.kind, m.channel, m.text, mark)
 	}
 	return p.send(m, mark)
 }
 
-// NewRelay returns a function that gives this member's listeners a message
+// NewDeliverer returns a function that gives this member's listeners a message
 // from another member. One goroutine at a time may call it.
-func (e *Engine) NewRelay() func(kind pubsub.Kind, channel, text []byte) {
+func (e *Engine) NewDeliverer() func(kind pubsub.Kind, channel, text []byte) {
 	p := &publisher{hub: &e.channels}
 	return func(kind pubsub.Kind, channel, text []byte) { p.send(message{kind, channel, text}, 0) }
 }

@@ -29,11 +29,11 @@ var datasets = []struct {
 }{
 	{"strings", 3_000_000, func(tx *Tx, name []byte, _ int) { tx.SetString(name, benchValue, object.Never) }},
 	{"smallHashes", 3_000_000, func(tx *Tx, name []byte, _ int) {
-		h, _ := tx.EditHash(name[:len(name)-1])
+		h, _ := editHash(tx, name[:len(name)-1])
 		h.Set(name, benchValue)
 	}},
 	{"hash", 2_000_000, func(tx *Tx, name []byte, _ int) {
-		h, _ := tx.EditHash(benchKey)
+		h, _ := editHash(tx, benchKey)
 		h.Set(name, benchValue)
 	}},
 	{"zset", 2_000_000, func(tx *Tx, name []byte, _ int) {

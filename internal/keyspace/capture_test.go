@@ -18,6 +18,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/snapshot"
+	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/element"
 	"github.com/riffledb/riffle/internal/types/list"
 )
@@ -272,7 +273,7 @@ func TestLargeValuesSurviveAtTheUsualSizes(t *testing.T) {
 	ks := openKeyspace(t, 2, tinyLimits)
 	fill(ks, 20_000, func(tx *Tx, name []byte, i int) {
 		tx.SetString(name, name, object.Deadline(i%3)) // Some have long expired.
-		h, _ := tx.EditHash([]byte("hash"))
+		h, _ := editHash(tx, []byte("hash"))
 		h.Set(name, name[i%9:])
 		z, _ := tx.EditZSet([]byte("zset"))
 		z.Set(name, float64(i*7919%5000-2500)/3)
@@ -284,7 +285,7 @@ func TestLargeValuesSurviveAtTheUsualSizes(t *testing.T) {
 		copy(o.Splice(len(o.Value()), len(o.Value()), len(name)), name)
 	})
 	fill(ks, 1, func(tx *Tx, name []byte, _ int) {
-		h, _ := tx.EditHash([]byte("one huge field"))
+		h, _ := editHash(tx, []byte("one huge field"))
 		h.Set(name, make([]byte, 2*blockBytes))
 	})
 	checkSnapshot(t, ks, usualSizes, func() {})
@@ -324,4 +325,9 @@ func TestRestoreRefuses(t *testing.T) {
 			}
 		}
 	}
+}
+
+func editHash(tx *Tx, key []byte) (hash.Hash, error) {
+	o, err := tx.Edit(key, object.Hash)
+	return hash.Of(o), err
 }

@@ -171,7 +171,7 @@ func (w *randomWriter) changeZSet(z zset.ZSet) {
 }
 
 func (w *randomWriter) changeHash(key []byte) {
-	h, _ := w.tx.EditHash(key)
+	h, _ := editHash(w.tx, key)
 	if w.IntN(2) == 0 {
 		deadlines := [...]object.Deadline{object.Never, hash.KeepDeadline, hash.LastDeadline - object.Deadline(w.IntN(3))}
 		h.SetAll(w.names(2*w.size(150)), deadlines[w.IntN(len(deadlines))])

@@ -50,7 +50,7 @@ func TestCompactionReclaimsSlabsAndKeepsEverything(t *testing.T) {
 			tx.RoamEventually()
 			for i := round * perRound; i < (round+1)*perRound; i++ {
 				name := numberedKey(i)
-				h, _ := tx.EditHash([]byte("hash"))
+				h, _ := editHash(tx, []byte("hash"))
 				z, _ := tx.EditZSet([]byte("zset"))
 				l, _ := tx.EditList([]byte("list"))
 				h.Set(name, name)
@@ -78,7 +78,7 @@ func TestCompactionReclaimsSlabsAndKeepsEverything(t *testing.T) {
 	// Removal goes through every tree, and finds any address that was left behind.
 	tx.RoamEventually()
 	for i := range rounds * perRound {
-		h, _ := tx.EditHash([]byte("hash"))
+		h, _ := editHash(tx, []byte("hash"))
 		z, _ := tx.EditZSet([]byte("zset"))
 		h.Dict.Delete(h.Find(numberedKey(i)))
 		z.Delete(z.Dict().Find(numberedKey(i)))

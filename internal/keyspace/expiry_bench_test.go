@@ -23,7 +23,7 @@ func BenchmarkFieldWave(b *testing.B) {
 		b.StopTimer()
 		tx.Refresh()
 		tx.RoamEventually()
-		h, _ := tx.EditHash([]byte("hash"))
+		h, _ := editHash(tx, []byte("hash"))
 		h.Set([]byte("survivor"), nil)
 		for i := range fields {
 			h.SetAll([][]byte{strconv.AppendInt(nil, int64(i), 10), nil}, tx.Now()+1)

@@ -104,7 +104,7 @@ func TestEveryWayOfDroppingALargeValueFreesIt(t *testing.T) {
 			f := newFixture(t)
 			defer f.close(t)
 			f.locked(func(tx *Tx) {
-				h, _ := tx.EditHash(key)
+				h, _ := editHash(tx, key)
 				for i := range 2 * inlineFrees {
 					h.Set(fmt.Append(nil, i), key)
 				}

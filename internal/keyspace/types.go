@@ -26,12 +26,6 @@ var linkedTypes = [...]struct {
 	object.Stream: {stream.Count, stream.Free, stream.Unshare, stream.Compact, stream.Footprint},
 }
 
-// EditHash opens a hash for writing.
-func (tx *Tx) EditHash(key []byte) (hash.Hash, error) {
-	o, err := tx.Edit(key, object.Hash)
-	return hash.Of(o), err
-}
-
 // Set opens a set for reading. A missing key is an empty set.
 func (tx *Tx) Set(key []byte) (set.Set, error) {
 	o, err := tx.Read(key, object.Set)

@@ -165,7 +165,7 @@ func TestUndoingKeepsOnlyTheChange(t *testing.T) {
 	for i := range names {
 		names[i] = fmt.Append(nil, "element", i)
 	}
-	hash, _ := tx.EditHash([]byte("hash"))
+	hash, _ := editHash(tx, []byte("hash"))
 	hash.SetAll(names, object.Never)
 	list, _ := tx.EditList([]byte("list"))
 	list.Push(0, names...)
@@ -174,7 +174,7 @@ func TestUndoingKeepsOnlyTheChange(t *testing.T) {
 	tx.Settle()
 
 	used, start := tx.Used(), tx.Begin()
-	hash, _ = tx.EditHash([]byte("hash"))
+	hash, _ = editHash(tx, []byte("hash"))
 	hash.Set(names[0], names[2])
 	list, _ = tx.EditList([]byte("list"))
 	list.Set(n/2, names[0])

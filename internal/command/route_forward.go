@@ -7,26 +7,26 @@ import (
 	"github.com/riffledb/riffle/internal/slot"
 )
 
-var errRelayInDoubt = errors.New("ERR The shard failed before it answered, so the command may or may not have run")
+var errForwardInDoubt = errors.New("ERR The shard failed before it answered, so the command may or may not have run")
 
-// relays reports whether the client is to be spared a redirect for c. Whatever
+// forwards reports whether the client is to be spared a redirect for c. Whatever
 // leaves something behind in a connection, such as MULTI, WATCH, a wait or a
 // subscription, still gets one.
-func (s *Session) relays(c *Command) bool {
+func (s *Session) forwards(c *Command) bool {
 	return s.peer.Stationary && c.Is(ReadOnly|Write) && !c.Is(Blocking) && !s.multi.open && s.trackingMode() == nil
 }
 
-// relay has the leader of a slot run r as the client's user.
-func (s *Session) relay(r *request, at slot.Slot, w *resp.Writer) {
+// forward has the leader of a slot run r as the client's user.
+func (s *Session) forward(r *request, at slot.Slot, w *resp.Writer) {
 	s.leaveShards()
 	sc := s.newScatter(r.args)
-	if err := sc.relay(r.args, at, w); err != nil {
+	if err := sc.forward(r.args, at, w); err != nil {
 		s.fail(w, err)
 	}
 	s.tx.Elapse()
 }
 
-func (sc *scatter) relay(args resp.Args, at slot.Slot, w *resp.Writer) error {
+func (sc *scatter) forward(args resp.Args, at slot.Slot, w *resp.Writer) error {
 	for {
 		v := sc.session.cluster.View()
 		owner := v.Owner(at)
@@ -44,7 +44,7 @@ func (sc *scatter) relay(args resp.Args, at slot.Slot, w *resp.Writer) error {
 			return nil
 		}
 		if sc.command.Is(Write) && !errors.Is(err, ErrNotRun) {
-			return errRelayInDoubt
+			return errForwardInDoubt
 		}
 		if err := sc.rest(); err != nil {
 			return err
