@@ -9,8 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/riffledb/riffle/internal/affinity"
 	"github.com/riffledb/riffle/internal/redistest"
 )
 
@@ -27,12 +26,11 @@ func briefOptions(t *testing.T, flags string) *options {
 func runOnRedis(t *testing.T, o *options, rows []row) []*result {
 	t.Helper()
 	log.SetOutput(io.Discard)
-	var anyCore cores
-	if err := unix.SchedGetaffinity(0, &anyCore.load); err != nil {
+	anyCore, err := affinity.Cores()
+	if err != nil {
 		t.Fatal(err)
 	}
-	anyCore.server = anyCore.load
-	results, err := compare(t.Context(), o, anyCore, []program{{path: redistest.RedisPath(t)}}, rows)
+	results, err := compare(t.Context(), o, cores{anyCore, anyCore}, []program{{path: redistest.RedisPath(t)}}, rows)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,43 +8,29 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/riffledb/riffle/internal/affinity"
 )
 
 // cores says where the servers and the load generator run.
-type cores struct{ server, load unix.CPUSet }
+type cores struct{ server, load []int }
 
 // divideCores moves this process to the first core that it may use, and
 // reserves the last for the servers.
 func divideCores() (cores, error) {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+	ids, err := affinity.Cores()
+	if err != nil {
 		return cores{}, err
-	}
-	var ids []int
-	for id := 0; len(ids) < allowed.Count(); id++ {
-		if allowed.IsSet(id) {
-			ids = append(ids, id)
-		}
 	}
 	if len(ids) < 2 {
 		return cores{}, errors.New("two cores are needed: one for the servers and one for the load")
 	}
-	var c cores
-	c.load.Set(ids[0])
-	c.server.Set(ids[len(ids)-1])
-
-	threads, err := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		id, badName := strconv.Atoi(thread.Name())
-		err = errors.Join(err, badName, unix.SchedSetaffinity(id, &c.load))
-	}
-	return c, err
+	return cores{server: ids[len(ids)-1:], load: ids[:1]}, affinity.MoveProcess(ids[0])
 }
 
 // start runs cmd on the servers' core. The child inherits that from the thread
@@ -52,11 +38,11 @@ func divideCores() (cores, error) {
 func (c cores) start(cmd *exec.Cmd) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := unix.SchedSetaffinity(0, &c.server); err != nil {
+	if err := affinity.MoveThread(c.server...); err != nil {
 		return err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &c.load))
+	return errors.Join(cmd.Start(), affinity.MoveThread(c.load...))
 }
 
 // A process is a pid, seen through the kernel's accounts.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffledb/riffle/internal/affinity"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/redistest"
@@ -29,6 +30,11 @@ const (
 // BenchmarkScaling feeds pipelines to workers without sockets, so that no core
 // goes to making load. Each iteration is a round on one core and a round on two.
 func BenchmarkScaling(b *testing.B) {
+	cores, err := affinity.Cores()
+	if err != nil || len(cores) < 2 {
+		b.Skipf("it needs two cores, and has %v (%v)", cores, err)
+	}
+	defer confine(b, cores)
 	value := strings.Repeat("v", 32)
 	get := newRepertoire("$32\r\n"+value+"\r\n", "GET")
 	set := newRepertoire("+OK\r\n", "SET", value)
@@ -44,12 +50,21 @@ func BenchmarkScaling(b *testing.B) {
 			}
 			var alone, gains []float64
 			for b.Loop() {
+				confine(b, cores[:1])
 				one := feedRound(feeders[:1], row.script)
+				confine(b, cores[:2])
 				alone, gains = append(alone, one), append(gains, feedRound(feeders, row.script)/one)
 			}
 			b.ReportMetric(1e9/median(alone), "ns/op")
 			b.ReportMetric(median(gains), "two/one")
 		})
+	}
+}
+
+// confine keeps a round on one core from having the journal synced on another.
+func confine(b *testing.B, cores []int) {
+	if err := affinity.MoveProcess(cores...); err != nil {
+		b.Fatal(err)
 	}
 }
 

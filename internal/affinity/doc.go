@@ -1,0 +1,2 @@
+// Package affinity lets benchmarks choose their cores, on Linux.
+package affinity
