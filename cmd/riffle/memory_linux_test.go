@@ -172,7 +172,7 @@ func TestCommandsFromElsewhereThatDoNotFitAreAnError(t *testing.T) {
 		aof.WriteString(redistest.Encode(command...))
 	}
 	redistest.Eventually(t, "the replica has stopped", func() bool { return c.Info("master_link_status") == "down" })
-	expectReply(t, c, "20001", "STRLEN", "0")
+	expectReply(t, c, "(integer) 20001", "STRLEN", "0")
 
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "appendonly.aof"), []byte(aof.String()), 0o600); err != nil {

@@ -63,7 +63,7 @@ var (
 // admitSource must precede the compiling of size bytes.
 func admitSource(tx *keyspace.Tx, size int) error {
 	const compiledInAMoment = 32 << 10
-	const mostPerByte = 64 // That the densest source takes to compile.
+	const mostPerByte = 100 // That the densest source takes to compile.
 	if size > maxSource {
 		return errSourceSize
 	}
