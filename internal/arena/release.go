@@ -4,6 +4,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/process"
 )
 
 const pagesPerHugePage = hugePage / pageSize
@@ -52,8 +54,10 @@ func (pp *pagePool) idleTail() {
 
 // releaseEach releases from each huge page that has at least so many idle pages.
 func (pp *pagePool) releaseEach(atLeast int) {
+	pace := process.NewPace()
 	for p := page(0); p.ref().Mapped(); p += pagesPerHugePage {
 		pp.release(p, p+pagesPerHugePage, atLeast)
+		pace.Rest()
 	}
 }
 
@@ -106,8 +110,10 @@ func (pp *pagePool) mend() {
 	pp.mu.Lock()
 	holed := slices.Collect(maps.Keys(pp.holed))
 	pp.mu.Unlock()
+	pace := process.NewPace()
 	for _, p := range holed {
 		pp.mendOne(p)
+		pace.Rest()
 	}
 }
 

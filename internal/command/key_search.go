@@ -153,9 +153,9 @@ func (a *longArray) finish(insertHeader func()) {
 	if !a.w.Grow(size + size/8) {
 		return
 	}
-	for i, piece := range a.pieces {
-		if a.w.Buf = append(a.w.Buf, piece...); i%4 == 3 {
-			process.StandAside()
-		}
+	pace := process.NewPace()
+	for _, piece := range a.pieces {
+		a.w.Buf = append(a.w.Buf, piece...)
+		pace.Rest()
 	}
 }
