@@ -3,6 +3,7 @@ package interop_test
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -26,6 +27,33 @@ func TestDumpAndRestore(t *testing.T) {
 		}
 		r.stop()
 		expectContents(t, startRiffle(t, dir).Conn, want)
+	})
+}
+
+// A list's chunks travel as they lie in memory, so each layout of an element must be the peer's.
+func TestListsTravelAsListpacks(t *testing.T) {
+	var elements []string
+	for _, bits := range []int{0, 7, 12, 15, 23, 31, 63} {
+		for _, n := range []int64{1<<bits - 1, 1 << bits, -1 << bits, -1<<bits - 1} {
+			elements = append(elements, strconv.FormatInt(n, 10))
+		}
+	}
+	for _, length := range []int{0, 63, 64, 125, 126, 4095, 4096, 16377, 16378, 16379} {
+		elements = append(elements, strings.Repeat("x", length))
+	}
+	withEachPeer(t, func(t *testing.T, start peer) {
+		c, r := start.dial(t), startRiffle(t, t.TempDir())
+		must(t, c, "CONFIG", "SET", "sanitize-dump-payload", "yes")
+		for i, element := range elements {
+			must(t, r.Conn, "RPUSH", "list", element)
+			must(t, c, "RESTORE", "list", "0", r.Do("DUMP", "list").Text, "REPLACE")
+			must(t, r.Conn, "RESTORE", "list", "0", c.Do("DUMP", "list").Text, "REPLACE")
+			for _, conn := range []*redistest.Conn{c, r.Conn} {
+				if !slices.Equal(conn.Do("LRANGE", "list", "0", "-1").Strings(), elements[:i+1]) {
+					t.Fatalf("the list changed on its way, once it had %.20q", element)
+				}
+			}
+		}
 	})
 }
 
@@ -97,22 +125,24 @@ func TestCorruptPayloadsLeaveTheKeyAlone(t *testing.T) {
 	r := startRiffle(t, t.TempDir())
 	must(t, r.Conn, "SET", "k", "before")
 	for name, body := range map[string]string{
-		"nothing":            "",
-		"empty list":         "\x01\x00",
-		"empty quicklist":    "\x0e\x01" + ziplist(),
-		"empty intset":       "\x0b" + blob(little(2)+little(0)),
-		"duplicate member":   "\x02\x02\x011\xc0\x01",
-		"duplicate field":    "\x0d" + ziplist("\x01f", "\xf1", "\x01f", "\xf2"),
-		"duplicate scored":   "\x03\x02\x01a\x011\x01a\x012",
-		"duplicate integer":  "\x0b" + blob(little(4)+little(2)+little(7)+little(7)),
-		"field alone":        "\x0d" + ziplist("\x01f"),
-		"binary NaN":         "\x05\x01\x01a\x00\x00\x00\x00\x00\x00\xf8\x7f",
-		"decimal NaN":        "\x03\x01\x01a\xfd",
-		"packed NaN":         "\x0c" + ziplist("\x01a", "\x03nan"),
-		"huge count":         "\x04\x81" + strings.Repeat("\x7f", 8),
-		"huge string":        "\x00\x80\x7f\xff\xff\xff",
-		"huge expansion":     "\x00\xc3\x02\x80\x7f\xff\xff\xff\x00a",
-		"match before start": "\x00\xc3\x02\x03\x20\x05",
+		"nothing":             "",
+		"empty list":          "\x01\x00",
+		"empty quicklist":     "\x0e\x01" + ziplist(),
+		"overlong node entry": "\x12\x01\x02" + blob(little(10)+"\x01\x00\x85a\x02\xff"),
+		"miscounted node":     "\x12\x01\x02" + blob(little(10)+"\x02\x00\x81a\x02\xff"),
+		"empty intset":        "\x0b" + blob(little(2)+little(0)),
+		"duplicate member":    "\x02\x02\x011\xc0\x01",
+		"duplicate field":     "\x0d" + ziplist("\x01f", "\xf1", "\x01f", "\xf2"),
+		"duplicate scored":    "\x03\x02\x01a\x011\x01a\x012",
+		"duplicate integer":   "\x0b" + blob(little(4)+little(2)+little(7)+little(7)),
+		"field alone":         "\x0d" + ziplist("\x01f"),
+		"binary NaN":          "\x05\x01\x01a\x00\x00\x00\x00\x00\x00\xf8\x7f",
+		"decimal NaN":         "\x03\x01\x01a\xfd",
+		"packed NaN":          "\x0c" + ziplist("\x01a", "\x03nan"),
+		"huge count":          "\x04\x81" + strings.Repeat("\x7f", 8),
+		"huge string":         "\x00\x80\x7f\xff\xff\xff",
+		"huge expansion":      "\x00\xc3\x02\x80\x7f\xff\xff\xff\x00a",
+		"match before start":  "\x00\xc3\x02\x03\x20\x05",
 	} {
 		if reply := r.Do("RESTORE", "k", "0", payload(body), "REPLACE"); reply.Text != "ERR Bad data format" {
 			t.Errorf("%s: %s", name, reply)
