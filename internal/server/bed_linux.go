@@ -46,7 +46,6 @@ func (p *poller) sleep(deadline time.Time) (events []unix.EpollEvent) {
 	if time.Since(start) < linger {
 		p.rise()
 	}
-	runtime.Gosched() // This thread was watching the network, so another must take that over.
 	return events
 }
 
@@ -54,5 +53,6 @@ func (p *poller) sleep(deadline time.Time) (events []unix.EpollEvent) {
 func (p *poller) rise() {
 	if b := &p.bed; b.occupied {
 		b.occupied = unix.EpollCtl(b.fd, unix.EPOLL_CTL_DEL, p.fd, nil) != nil
+		runtime.Gosched() // This thread was watching the network, and will now be busy: another must take over.
 	}
 }
