@@ -21,6 +21,10 @@
 // same bytes for each server. Every reply is checked against a digest of the
 // expected one.
 //
+// Sizes and peaks of memory are measured once, and the Stress group has no
+// warm-up round. A worst wait is the longest that another client's GET took in
+// a round, so anything else that runs on the servers' core adds to it.
+//
 // # The sweep
 //
 // With -sweep it times every data command instead, on values of 10 elements, of

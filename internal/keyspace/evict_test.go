@@ -173,3 +173,35 @@ func TestEvictionAmongConcurrentWriters(t *testing.T) {
 		t.Errorf("%d bytes are in use under a limit of %d, after %d evictions", used, limit, ks.Stats().Evicted)
 	}
 }
+
+// Thousands of commands share a turn of the event loop, so each may do only a little in it.
+func TestCommandsFarOverTheLimitDoLittleBeforeTheyYield(t *testing.T) {
+	const keys, commands, size = 40_000, 1000, 100
+	f := newFixture(t)
+	f.each(0, 0, keys, setUntil(object.Never))
+	f.SetBudget(Budget{Limit: f.tx.Used() / 4, Victims: AtRandom})
+	yields := 0
+	tx := f.NewTx(func() { yields++ })
+	defer tx.Trim()
+
+	for range commands {
+		tx.MakeRoom(size)
+	}
+	if left := f.survivors(0, 0, keys); left > keys-commands || left < keys-3*commands || yields > 0 {
+		t.Fatalf("%d commands left %d of %d keys, and yielded %d times", commands, left, keys, yields)
+	}
+
+	tx.EvictWhile(always) // This strands most of the slabs.
+	for range commands {
+		tx.MakeRoom(0)
+	}
+	if f.Compacting() {
+		t.Fatal("a reader began a compaction")
+	}
+	for yields = 0; !f.Compacting() && yields == 0 && tx.mustHelpCompact(); {
+		tx.MakeRoom(size)
+	}
+	if !f.Compacting() || yields == 0 {
+		t.Errorf("after %d yields, a writer's compaction is running: %t", yields, f.Compacting())
+	}
+}
