@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
@@ -98,6 +99,8 @@ func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 	m := &s.mail
 	if s.hoardsMail() {
 		s.overflow()
+	} else if m.frames != nil && !affordsMail(*m.frames, frame) {
+		s.starve()
 	}
 	if m.closed {
 		m.mu.Unlock()
@@ -108,7 +111,7 @@ func (s *Session) postAndUnlock(frame []byte, mark uint64) {
 		m.frames = mailBuffers.Get().(*[]byte)
 		m.full.Store(true)
 	}
-	*m.frames, m.mark = append(*m.frames, frame...), max(m.mark, mark)
+	*m.frames, m.mark = process.Append(*m.frames, frame), max(m.mark, mark)
 	if m.output() > freeOutput {
 		s.limitOutput()
 	}
@@ -135,6 +138,10 @@ func (s *Session) collect(w *resp.Writer) {
 			s.commands, dismissed = s.commands+1, b.dismissed
 		}
 	}
+	if frames != nil && !affordsMail(w.Buf, *frames) {
+		s.starve()
+		s.closing = true
+	}
 	m.frames, m.unblocks, m.rerouted = nil, false, false
 	m.full.Store(false)
 	m.mu.Unlock()
@@ -142,7 +149,7 @@ func (s *Session) collect(w *resp.Writer) {
 		return
 	}
 	if !s.closing {
-		w.Buf, s.closing = append(w.Buf, *frames...), dismissed
+		w.Buf, s.closing = process.Append(w.Buf, *frames), dismissed
 	}
 	if *frames = (*frames)[:0]; cap(*frames) <= keptMail {
 		mailBuffers.Put(frames)

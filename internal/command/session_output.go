@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/config"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 const (
@@ -106,4 +107,17 @@ func (s *Session) overflow() {
 	s.engine.counters.add(&tally{outputLimitDrops: 1})
 	s.mail.close()
 	s.kill()
+}
+
+func affordsMail(b, more []byte) bool {
+	return len(more) <= cap(b)-len(b) || process.Affords(2*len(b)+len(more))
+}
+
+// starve drops a client for whose mail there is no memory.
+func (s *Session) starve() {
+	if !s.mail.closed {
+		s.engine.Log().Warn("dropped a client that is not reading", "client", s.peer.Addr, "cause", process.ErrNoMemory)
+		s.mail.close()
+		s.kill()
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/riffledb/riffle/internal/acl"
+	"github.com/riffledb/riffle/internal/process"
 	"github.com/riffledb/riffle/internal/vfs"
 	"github.com/riffledb/riffle/internal/words"
 )
@@ -45,11 +46,19 @@ func (c *Config) ReadACLFile() (path string, lines []string, err error) {
 	text, err := readText(f, maxACLFile+1)
 	if len(text) > maxACLFile {
 		err = errACLFileSize
+	} else if !process.Affords(costOfUsers(text)) {
+		err = process.ErrNoMemory
 	}
 	if err != nil {
 		return path, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return path, splitLines(text), nil
+}
+
+// costOfUsers is about the most memory that it takes to load an ACL file.
+func costOfUsers(text string) int {
+	const perLine, perRule = 512, 256
+	return 2*len(text) + perLine*strings.Count(text, "\n") + perRule*strings.Count(text, " ")
 }
 
 // WriteACLFile replaces the ACL file, or the file it links to, in one step and
