@@ -14,6 +14,9 @@ const (
 	maxRead = 256 << 10
 	// burst is how many bytes of replies a client produces before others have a turn.
 	burst = 256 << 10
+	// borrowedBurst is that for replies which take no time to produce, and no room
+	// in the cache. One long send of them costs a quarter less than several.
+	borrowedBurst = 2 << 20
 	// maxUnsent is how far a client may fall behind in reading its replies
 	// before its commands wait. Its requests are still read, since many clients
 	// send a whole pipeline before they read anything.
@@ -33,6 +36,7 @@ type conn struct {
 	// backlog that it then left requests that it could have run.
 	fresh, backlog bool
 	ended          bool // The client will send nothing more.
+	borrowed       bool // Most of its latest replies were not copied.
 }
 
 // room returns where to read to. It grows only as bytes arrive, whatever
@@ -74,7 +78,11 @@ func (c *conn) hasRequests() bool { return c.fresh || c.backlog && c.owed() < ma
 
 // work collects the mail, and runs a burst of the requests that have arrived.
 func (c *conn) work(wk *command.Worker) {
-	limit := min(c.out.Size()+burst, c.sent+maxUnsent)
+	share := burst
+	if c.borrowed {
+		share = borrowedBurst
+	}
+	limit := min(c.out.Size()+share, c.sent+maxUnsent)
 	n, early := c.session.Process(wk, c.in[c.consumed:], &c.out, limit)
 	if c.consumed += n; c.ended {
 		c.session.InputEnded()
@@ -87,6 +95,7 @@ func (c *conn) work(wk *command.Worker) {
 		c.in, c.consumed = nil, 0
 	}
 	c.session.NoteUnsent(c.owed())
+	c.borrowed = c.out.Size() > 2*c.out.Len()
 	c.fresh, c.backlog = false, early && !c.drained() && !c.session.Blocked()
 }
 

@@ -24,7 +24,7 @@ const (
 	// which keeps the buffers in the processor's cache.
 	groupBytes = 16 << 10
 	// maxSend is the most that one client is sent in a turn: under a millisecond's copying.
-	maxSend = 2 << 20
+	maxSend = 3 << 20
 )
 
 // A loop serves many connections from one goroutine. In each turn it takes

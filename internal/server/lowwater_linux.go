@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,6 +42,13 @@ func (c *loopConn) moveLowWater() {
 	if mark != c.lowWater {
 		c.lowWater = mark
 		// A mark that could not be lowered would leave the client without a reply.
-		c.broken = unix.SetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, max(mark, 1)) != nil || c.broken
+		c.broken = !c.setLowWater(int32(max(mark, 1))) || c.broken
 	}
+}
+
+// setLowWater does not tell the Go scheduler, for the reason that a [bed] has.
+func (s *socket) setLowWater(mark int32) (ok bool) {
+	_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(s.fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT,
+		uintptr(unsafe.Pointer(&mark)), unsafe.Sizeof(mark), 0)
+	return errno == 0
 }
