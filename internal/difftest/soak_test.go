@@ -35,6 +35,7 @@ type soak struct {
 	primary, replica *servertest.Server
 	start            time.Time
 	startCPU         time.Duration
+	rounds           int
 }
 
 // TestSoak puts the clients of TestChaos to one pair of servers, on real files, for
@@ -79,7 +80,8 @@ func (s *soak) stage(t *testing.T, end time.Time) level {
 	for _, server := range []*servertest.Server{s.primary, s.replica} {
 		c := redistest.Dial(t, server.Addr)
 		if server == s.primary {
-			runLines(t, c, "FLUSHALL SYNC; FUNCTION FLUSH SYNC")
+			// A link keeps megabytes of buffers or none, depending on its largest batch so far.
+			runLines(t, c, "CLIENT KILL TYPE REPLICA; FLUSHALL SYNC; FUNCTION FLUSH SYNC")
 		}
 		runLines(t, c, "SCRIPT FLUSH SYNC")
 		await(t, "FLUSHALL to give back the memory", func() bool { return c.Info("used_memory_dataset") == "0" })
@@ -108,8 +110,12 @@ func cpuTime() time.Duration {
 func (s *soak) round(t *testing.T) {
 	primary := redistest.Dial(t, s.primary.Addr)
 	runLines(t, primary, "CONFIG SET appendfsync "+pick(s.generator, "always", "everysec", "everysec", "no"))
-	if s.chance(15) {
+	// These take turns, since by chance a slow soak might never evict.
+	if s.rounds++; s.rounds%6 == 0 {
 		primary.Do("EVAL", fragment, "0", s.between(50, 400))
+	}
+	if s.rounds%12 == 0 {
+		runLines(t, primary, "CONFIG SET maxmemory 500kb maxmemory-policy allkeys-"+pick(s.generator, "lru", "lfu", "random"))
 	}
 	if s.chance(15) {
 		runLines(t, primary, "CLIENT KILL TYPE REPLICA")
