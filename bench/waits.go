@@ -9,8 +9,10 @@ import (
 	"time"
 )
 
-// These rows time another client while a server does its own housekeeping.
+// These rows time another client while a server does its own housekeeping. The first
+// has none, and so shows what the load and the machine alone make a client wait.
 var housekeepingRows = group(stressGroup,
+	row{name: "SET x32 alone: worst wait", data: manyKeys, unit: waitTime, workload: worstWait{during: filling}},
 	row{name: "1M keys expire at once: worst wait", data: plainKeys, unit: waitTime, spoils: true, workload: worstWait{during: expiringTogether, reload: true}},
 	row{name: "maxmemory is halved under SET x32: worst wait", data: plainKeys, unit: waitTime, spoils: true, workload: worstWait{during: halvingMemory, reload: true}},
 	row{name: "growth to 3M keys by SET x32: worst wait", data: &dataset{scale: 3}, unit: waitTime, spoils: true, workload: worstWait{during: filling, reload: true}},
