@@ -3,6 +3,7 @@ package rdb
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"runtime"
@@ -230,5 +231,30 @@ func TestFalseSizesReserveLittle(t *testing.T) {
 	refuse(lzf)
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > most {
 		t.Errorf("bad LZF data allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
+	}
+}
+
+// A listpack's count is unknown if it is long, and may be false. Either way, the
+// first batch must not be taken for the whole.
+func TestAListpackLongerThanItsCount(t *testing.T) {
+	const texts, unknown = 6 * batchElements, 0xffff
+	tx := newTx(t)
+	limits := tx.Limits()
+	limits.HashEntries, limits.SetEntries, limits.ZSetEntries = 2*batchElements, 2*batchElements, 2*batchElements
+	defer settled(t, tx)()
+	entries := make([]byte, listpackHeader)
+	for i := range texts {
+		entries = packText(entries, fmt.Appendf(nil, "%d.5", i))
+	}
+	for code, want := range map[byte]int{16: texts / 2, 17: texts / 2, 20: texts} {
+		parse := func(count int) (*object.Object, error) {
+			return ParseDump(append(new(Encoder).AppendString([]byte{code}, sealListpack(entries, count)), footer...), tx.Scratch)
+		}
+		if o, err := parse(unknown); err != nil || len(checkValue(t, o)) != want {
+			t.Errorf("type %d lost elements: %v", code, err)
+		}
+		if _, err := parse(2); !errors.Is(err, ErrMalformed) {
+			t.Errorf("type %d with a false count: got %v", code, err)
+		}
 	}
 }

@@ -64,6 +64,7 @@ func (b *Builder) Add(batch []Element) error {
 	return nil
 }
 
+// isWhole reports whether batch seems to be the only one. The count is a guess, so more may follow.
 func (b *Builder) isWhole(batch []Element) bool { return !b.object.Exists() && len(batch) >= b.count }
 
 // packFields reports whether it has made a whole small hash of batch.
@@ -94,11 +95,13 @@ func (b *Builder) addScored(batch []Element) error {
 			return ErrNaN
 		}
 	}
-	if b.isWhole(batch) && zset.Of(b.object).LoadPacked(len(batch), func(i int) ([]byte, float64) { return batch[i].Name, batch[i].Score() }) {
+	z := zset.Of(b.object)
+	if b.isWhole(batch) && z.LoadPacked(len(batch), func(i int) ([]byte, float64) { return batch[i].Name, batch[i].Score() }) {
+		b.zset = zset.Loader{ZSet: z}
 		return nil
 	}
 	if !b.object.Exists() {
-		b.zset = zset.NewLoader(zset.Of(b.object), b.count, b.Gradual)
+		b.zset = zset.NewLoader(z, b.count, b.Gradual)
 	}
 	return b.addNew(func(i int, at dict.Spot) { b.zset.Load(at, batch[i].Name, batch[i].Score()) })
 }
