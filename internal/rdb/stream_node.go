@@ -1,6 +1,10 @@
 package rdb
 
-import "github.com/riffledb/riffle/internal/types/stream"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/types/stream"
+)
 
 // The listpack of a stream's node is
 //
@@ -18,7 +22,7 @@ const (
 func (e *Encoder) packNode(o *Outline, n stream.Node) []byte {
 	// What comes first is known last, so it is written backwards into this much room.
 	const headRoom = listpackHeader + 3*10
-	b, names := append(e.listpack[:0], make([]byte, headRoom)...), int64(0)
+	b, names := slices.Grow(e.listpack[:0], headRoom)[:headRoom], int64(0)
 	for name := range n.Names {
 		b, names = packText(b, name), names+1
 	}

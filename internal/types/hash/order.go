@@ -35,9 +35,10 @@ func (h Hash) InAddedOrder(yield func(entry.Entry) bool) {
 func (h Hash) byNumber(room []arena.Ref) []arena.Ref {
 	// Unless most fields have been deleted, a number can be an index.
 	if *h.Word() <= 2*uint64(h.Len()) {
-		if fields := append(room, make([]arena.Ref, *h.Word())...); h.placeByNumber(fields) {
-			return fields
+		if room = append(room, make([]arena.Ref, *h.Word())...); h.placeByNumber(room) {
+			return room
 		}
+		room = room[:0]
 	}
 	numbered := make([]ordered.Keyed[entry.Entry], 0, h.Len())
 	for e := range h.All {
