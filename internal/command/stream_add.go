@@ -102,7 +102,7 @@ func (o *trimOptions) finish(tx *keyspace.Tx, required bool) error {
 // apply trims s, and returns how many entries went. What they are can depend on
 // settings, so it logs an exact trim that has the same effect.
 func (o *trimOptions) apply(tx *keyspace.Tx, s stream.Stream) int {
-	if !o.Approximate && s.Len()-o.MaxLen > longStreamWork {
+	if !o.Approximate && s.TrimWork(&o.Trim) > longStreamWork {
 		tx.Yield()
 	}
 	deleted, upTo := s.Trim(&o.Trim)

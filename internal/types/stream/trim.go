@@ -75,6 +75,22 @@ func (t *Trim) covers(n node, length int) bool {
 	return length-int(n.header().live) >= t.MaxLen
 }
 
+// TrimWork returns about how many entries t goes through. A node that goes whole counts as one.
+func (s Stream) TrimWork(t *Trim) int {
+	if s.length == 0 {
+		return 0
+	}
+	perNode := s.length / s.nodes.Len()
+	nodes := (s.length - t.MaxLen) / perNode
+	if t.ByID {
+		nodes = s.rankFor(t.MinID)
+	}
+	if t.Policy == KeepPending {
+		return nodes + perNode
+	}
+	return (nodes + 1) * perNode
+}
+
 // Trim deletes the oldest entries, and returns how many. No entry after the ID
 // that it returns was deleted, and every one up to it that the policy allows was.
 func (s Stream) Trim(t *Trim) (deleted int, upTo ID) {
