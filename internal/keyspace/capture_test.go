@@ -18,8 +18,8 @@ import (
 
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/snapshot"
-	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
 )
 
