@@ -26,7 +26,7 @@ var layers = []string{
 	"journal snapshot rdb consensus",
 	"types object",
 	"catalog table ordered entry arena",
-	"resp config acl tlsconfig pubsub lua glob number bitmap hll geo words vfs await pipe chrono histogram scratch process invariants slot topology peer client progress",
+	"resp config acl tlsconfig pubsub lua glob number bitmap hll geo words vfs await pipe chrono histogram scratch process invariants slot topology peer client progress affinity",
 }
 
 func layerOf(t *testing.T, pkg string) int {
