@@ -54,9 +54,9 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	expectLevel(t, levels)
-	s.round(t)
-	s.expectVariety(t)
 	s.expectCompaction(t)
+	s.round(t) // It leaves varied data, and the replica with all of it.
+	s.expectVariety(t)
 	expectSameAfterRestart(t, s.replica, "replica's journal")
 	expectSameAfterRestart(t, s.primary, "primary's journal")
 }
