@@ -47,6 +47,28 @@ func TestRepliesOutlastChangesToTheirKey(t *testing.T) {
 	}
 }
 
+// Nothing is sent before EXEC ends, so the first reply is still on loan during the write.
+func TestAWriteInPlaceLeavesAnEarlierReply(t *testing.T) {
+	servertest.OnRiffleAndRedis(t, func(t *testing.T, addr string) {
+		conn := redistest.Dial(t, addr)
+		const runs = 1 << 14 // Each of one register, which makes a sparse sketch long enough to lend.
+		sketch := "HYLL\x01" + strings.Repeat("\x00", 10) + "\x80" + strings.Repeat("\x00", runs)
+		for _, write := range []string{
+			"SETBIT k 800 1", "SETRANGE k 100 x", "BITFIELD k INCRBY u8 800 1", "APPEND k x",
+			"BITOP NOT k k", "PFADD k x", "PFCOUNT k",
+		} {
+			conn.Do("SET", "k", sketch)
+			conn.Do("MULTI")
+			for _, request := range []string{"GET k", write, "GET k"} {
+				conn.Do(strings.Fields(request)...)
+			}
+			replies := conn.Do("EXEC").Items
+			equal(t, "the reply before "+write, replies[0].Text == sketch, true)
+			equal(t, "the reply after "+write, replies[2].Text != sketch && replies[2].Text == conn.Do("GET", "k").Text, true)
+		}
+	})
+}
+
 func TestAClientThatLeavesKeepsNoValue(t *testing.T) {
 	const size = 6 << 20
 	s := servertest.Start(t)

@@ -40,7 +40,9 @@ func cutText(b []byte) (text, rest []byte) {
 	return b[:n], b[n:]
 }
 
-func appendText(b, text []byte) []byte {
+// AppendText extends the body of an entry, or the names of a node. Given those
+// names, it starts the bytes of the node.
+func AppendText(b, text []byte) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 }
 
@@ -157,7 +159,7 @@ func textsSize(texts [][]byte, step int) (size int) {
 
 func appendTexts(b []byte, texts [][]byte, step int) []byte {
 	for i := 0; i < len(texts); i += step {
-		b = appendText(b, texts[i])
+		b = AppendText(b, texts[i])
 	}
 	return b
 }
@@ -173,10 +175,6 @@ func AppendEntry(b []byte, node, id ID, pairs [][]byte) []byte {
 	d := draftOf(b, pairs)
 	return d.append(b, node, id)
 }
-
-// AppendText extends the body of an entry, or the names of a node. Given those
-// names, it starts the bytes of the node.
-func AppendText(b, text []byte) []byte { return appendText(b, text) }
 
 // AppendBody is AppendEntry for an entry whose body has been put together.
 func AppendBody(b []byte, node, id ID, body []byte, sharesNames, deleted bool) []byte {

@@ -44,7 +44,7 @@ type Part struct {
 
 // Append appends the whole name.
 func (p Part) Append(b []byte) []byte {
-	return append(appendText(append(b, byte(p.Kind)), p.Group), p.Name...)
+	return append(AppendText(append(b, byte(p.Kind)), p.Group), p.Name...)
 }
 
 // partOf takes apart a name that is known to be sound. No name at all is the least.
@@ -110,7 +110,7 @@ func (c *Content) value(room []byte) []byte {
 		return appendNumbers(room, c.Activity.Seen, c.Activity.Active)
 	case PendingPart:
 		if room = appendNumbers(room, c.Delivery.Time, c.Delivery.Count, int64(c.Delivery.Turn)); c.Held {
-			room = appendText(room, c.Owner)
+			room = AppendText(room, c.Owner)
 		}
 		return room
 	}
