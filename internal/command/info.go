@@ -19,7 +19,7 @@ import (
 
 const (
 	// Version is Riffle's own version.
-	Version = "0.2.0"
+	Version = "0.2.1"
 	// RedisVersion is the version that clients are told, since they choose
 	// which commands to send by it.
 	RedisVersion = "8.8.0"
