@@ -1,7 +1,6 @@
 package server
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"time"
@@ -79,8 +78,14 @@ func (p *poller) failed(err error) []unix.EpollEvent {
 
 // Ringing fails only if the bell is already ringing, and silencing if it is not.
 
-func (p *poller) ring()    { _, _ = unix.Write(p.bell, binary.NativeEndian.AppendUint64(nil, 1)) }
-func (p *poller) silence() { _, _ = unix.Read(p.bell, make([]byte, 8)) }
+func (p *poller) ring()    { p.useBell(unix.SYS_WRITE) }
+func (p *poller) silence() { p.useBell(unix.SYS_READ) }
+
+// useBell never waits. It does not tell the Go scheduler, for the reason that a [bed] has.
+func (p *poller) useBell(call uintptr) {
+	count := uint64(1)
+	_, _, _ = unix.RawSyscall(call, uintptr(p.bell), uintptr(unsafe.Pointer(&count)), unsafe.Sizeof(count))
+}
 
 func (p *poller) close() {
 	p.bed.file.Close()
