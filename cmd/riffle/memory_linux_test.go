@@ -14,16 +14,37 @@ import (
 	"github.com/riffledb/riffle/internal/redistest"
 )
 
-// dataLimit, in the environment, is for the child to set as ulimit -d would.
-const dataLimit = "RIFFLE_TEST_DATA_LIMIT"
+// These, in the environment, are for the child to set as ulimit -d and ulimit -v would.
+const dataLimit, addressLimit = "RIFFLE_TEST_DATA_LIMIT", "RIFFLE_TEST_ADDRESS_LIMIT"
 
 func init() {
-	var limit syscall.Rlimit
-	if _, err := fmt.Sscan(os.Getenv(dataLimit), &limit.Cur); err == nil {
-		limit.Max = limit.Cur
-		if err := syscall.Setrlimit(syscall.RLIMIT_DATA, &limit); err != nil {
-			panic(err)
+	for name, resource := range map[string]int{dataLimit: syscall.RLIMIT_DATA, addressLimit: syscall.RLIMIT_AS} {
+		var limit syscall.Rlimit
+		if _, err := fmt.Sscan(os.Getenv(name), &limit.Cur); err == nil {
+			limit.Max = limit.Cur
+			if err := syscall.Setrlimit(resource, &limit); err != nil {
+				panic(err)
+			}
 		}
+	}
+}
+
+// With cgo, each thread that starts after the server takes addresses from the heap.
+func TestALongReplyUnderALimitOnAddresses(t *testing.T) {
+	t.Setenv(addressLimit, fmt.Sprint(uint64(2900)<<20))
+	t.Setenv("GOMAXPROCS", "2")
+	_, addr := serveIn(t, t.TempDir(), "--appendonly", "no", "--save", "", "--io-threads", "1")
+	c := redistest.Dial(t, addr)
+	c.Do("SETRANGE", "k", "8388608", "x")
+	c.Do("MULTI")
+	for range 120 {
+		c.Do("GET", "k")
+		c.Do("SETBIT", "k", "1", "1")
+		c.Do("GET", "k")
+		c.Do("SETBIT", "k", "1", "0")
+	}
+	if got := c.Do("EXEC").Text; !strings.Contains(got, "no memory for its reply") {
+		t.Fatalf("got %.200q", got)
 	}
 }
 

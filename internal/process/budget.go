@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
@@ -86,7 +87,12 @@ func affords(n int64) bool {
 // addresses, since the heap grows in steps, and measuring may take one.
 func (b *Budget) hasAddresses(h heapState, n int64) bool {
 	const kept = 16 << 20
-	return n+kept <= b.Addresses-h.mapped || n <= knownGap(h)
+	addresses := b.Addresses
+	if addresses < math.MaxInt64 {
+		// In a build with cgo, each thread that has started since took some 70 MiB.
+		addresses = min(addresses, HeapAddresses(0))
+	}
+	return n+kept <= addresses-h.mapped || n <= knownGap(h)
 }
 
 // outgrown notes that a buffer has become garbage. The collector would leave a
