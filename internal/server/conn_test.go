@@ -176,7 +176,8 @@ func TestRenamedCommands(t *testing.T) {
 
 func TestMaxMemoryRefusesWrites(t *testing.T) {
 	conn := redistest.Dial(t, servertest.Start(t, "--maxmemory", "2mb").Addr)
-	equal(t, "SET", conn.Do("SET", "big", strings.Repeat("v", 3<<20)).Text, "OK")
+	// A request of this size would itself count against the limit.
+	equal(t, "SETRANGE", conn.Do("SETRANGE", "big", "2999999", "v").Text, "3000000")
 	equal(t, "SET", conn.Do("SET", "k", "v").Text, "OOM command not allowed when used memory > 'maxmemory'.")
 	equal(t, "DEL", conn.Do("DEL", "big").Text, "1")
 	equal(t, "SET", conn.Do("SET", "k", "v").Text, "OK")
