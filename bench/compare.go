@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// mostStressRounds keeps rows whose rounds take seconds from taking most of a run.
+const mostStressRounds = 3
+
 // A result holds one row's outcomes, in the order of the programs.
 type result struct {
 	row
@@ -134,7 +137,7 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 		r.outcomes[i].samples = nil // That round was the warm-up.
 	}
 
-	more := func(round int) bool { return round <= l.rounds }
+	more := func(round int) bool { return round <= l.rounds && (r.group != "Stress" || round <= mostStressRounds) }
 	if l.hold > 0 && r.outcomes[0].err == nil {
 		log.Printf("holding %s for %v: pid %d", r.row, l.hold, l.servers[0].process)
 		end := time.Now().Add(l.hold)

@@ -64,7 +64,7 @@ func parseOptions(args []string) (*options, error) {
 	})
 	flags.BoolVar(&o.list, "list", false, "print the selected rows instead of running them")
 	flags.StringVar(&o.chart, "chart", "", "also draw the ratios of the main groups in this SVG `file`")
-	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up")
+	flags.IntVar(&o.rounds, "rounds", 5, "rounds per row and server, after one to warm up; at most 3 in the Stress group")
 	flags.DurationVar(&o.roundLength, "length", 200*time.Millisecond, "length of a round")
 	flags.DurationVar(&o.hold, "hold", 0, "keep the subject alone under one row's load this long, and print its pid for a profiler")
 	flags.StringVar(&o.profile, "profile", "", "with -hold, write one CPU profile of Riffle under all the rows to this `file`")
