@@ -169,8 +169,12 @@ func (r *rig) state() (s state) {
 			r.t.Fatalf("the index has %q, and the database %q", indexed, keys)
 		}
 		for _, key := range keys {
+			encoding, dump := ask("OBJECT", "ENCODING", key).Text, ask("DUMP", key).Text
+			if encoding == "quicklist" {
+				dump = "" // Beyond the elements, it shows only where chunks end, which equal lists need not share.
+			}
 			s.keys = append(s.keys, keyState{
-				fmt.Sprint(db, " ", key), r.elementsOf(db, key), ask("OBJECT", "ENCODING", key).Text, ask("DUMP", key).Text,
+				fmt.Sprint(db, " ", key), r.elementsOf(db, key), encoding, dump,
 				ask("HPAGE", key, "LIMIT", "999").Raw + ask("HPAGE", key, "LIMIT", "999", "BY", "FIELD").Raw +
 					ask("SPAGE", key, "LIMIT", "999", "BY", "NATURAL").Raw,
 			})
