@@ -137,7 +137,11 @@ func (l *lineup) measure(ctx context.Context, r *result) {
 		r.outcomes[i].samples = nil // That round was the warm-up.
 	}
 
-	more := func(round int) bool { return round <= l.rounds && (r.group != stressGroup || round <= mostStressRounds) }
+	rounds := l.rounds
+	if r.group == stressGroup {
+		rounds = min(rounds, mostStressRounds)
+	}
+	more := func(round int) bool { return round <= rounds }
 	if l.hold > 0 && r.outcomes[0].err == nil {
 		log.Printf("holding %s for %v: pid %d", r.row, l.hold, l.servers[0].process)
 		end := time.Now().Add(l.hold)
