@@ -16,7 +16,7 @@ type roomyStorage struct{ Storage }
 
 func (roomyStorage) Reserve(int) error { return nil }
 
-func TestHotStringCommandsDoNotAllocate(t *testing.T) {
+func startSession(t *testing.T, yield func()) (*Session, *Worker) {
 	cfg, _, err := config.Load(nil, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -25,14 +25,19 @@ func TestHotStringCommandsDoNotAllocate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer engine.Close()
-	worker := engine.NewWorker(func() {})
-	defer worker.Trim()
+	t.Cleanup(engine.Close)
+	worker := engine.NewWorker(yield)
+	t.Cleanup(worker.Trim)
 	session, err := engine.NewSession(Peer{Local: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer session.Close()
+	t.Cleanup(session.Close)
+	return session, worker
+}
+
+func TestHotStringCommandsDoNotAllocate(t *testing.T) {
+	session, worker := startSession(t, func() {})
 
 	var w resp.Writer
 	for _, line := range []string{

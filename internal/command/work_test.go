@@ -2,34 +2,16 @@ package command
 
 import (
 	"fmt"
-	"log/slog"
 	"math"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/resp"
 )
 
 func TestOnlyLongWorkYields(t *testing.T) {
-	cfg, _, err := config.Load(nil, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	engine, err := NewEngine(Options{Config: cfg, Groups: Groups(), Storage: roomyStorage{}, Clock: time.Now, Log: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer engine.Close()
 	var yielded bool
-	worker := engine.NewWorker(func() { yielded = true })
-	defer worker.Trim()
-	session, err := engine.NewSession(Peer{Local: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer session.Close()
+	session, worker := startSession(t, func() { yielded = true })
 
 	var many, pairs strings.Builder
 	for i := range longRead + 1 {
