@@ -83,6 +83,7 @@ var (
 	ErrTruncated = errors.New("the data is cut short")
 	ErrChecksum  = errors.New("checksum mismatch")
 	ErrMalformed = errors.New("malformed data")
+	ErrTrailing  = errors.New("the RDB data ends, but more follows, as in an AOF or in files joined together")
 	// ErrUnsupported is for data that is sound, but that Riffle cannot hold.
 	ErrUnsupported = errors.New("Riffle does not support")
 )

@@ -50,7 +50,10 @@ func FuzzSplice(f *testing.F) {
 		if err := convert(file, rdbFormat{rdb.NewSplicer(&spliced, nil)}); err != nil {
 			t.Fatal(err)
 		}
-		if summed, err := rdb.Verify(bytes.NewReader(spliced.Bytes()), int64(spliced.Len())); !summed {
+		if bytes.HasSuffix(spliced.Bytes(), make([]byte, 8)) {
+			t.Fatal("there is no checksum")
+		}
+		if err := rdb.Verify(bytes.NewReader(spliced.Bytes()), int64(spliced.Len())); err != nil {
 			t.Fatal(err)
 		}
 		if err := convert(spliced.Bytes(), &lineWriter{out: &after}); err != nil || before.String() != after.String() {

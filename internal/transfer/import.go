@@ -96,7 +96,7 @@ func openInput(ctx context.Context, name string, stdin io.Reader) (*input, error
 
 // examine finds the format. It verifies an RDB file, whose checksum would
 // otherwise come only after its keys had been sent.
-func (in *input) examine(ctx context.Context, name string) (err error) {
+func (in *input) examine(ctx context.Context, name string) error {
 	f, _ := in.Reader.(*os.File)
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		in.size = info.Size()
@@ -112,8 +112,8 @@ func (in *input) examine(ctx context.Context, name string) (err error) {
 	case !in.isRDB && strings.EqualFold(filepath.Ext(name), ".rdb"):
 		return rdb.ErrNotRDB
 	case in.isRDB && in.size > 0:
-		in.verified, err = rdb.Verify(f, in.size)
-		return err
+		in.verified = true
+		return rdb.Verify(f, in.size)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (in *input) readRDB(source io.Reader, l *loader) error {
 	if err != nil {
 		return err
 	}
-	return eachItem(w, l.Note, func(it *rdb.Item) error {
+	err = eachItem(w, l.Note, func(it *rdb.Item) error {
 		if err := l.stopped(); err != nil {
 			return fmt.Errorf("stopped at offset %d: %w", it.Offset, err)
 		}
@@ -132,6 +132,10 @@ func (in *input) readRDB(source io.Reader, l *loader) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return w.End()
 }
 
 // A meter moves the bar as it is read.

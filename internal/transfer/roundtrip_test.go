@@ -168,10 +168,10 @@ func TestADamagedRDBFileImportsNothing(t *testing.T) {
 	from, to := servertest.Start(t).Addr, servertest.Start(t).Addr
 	fill(t, from)
 	path, _ := export(t, from, Export{File: "data.rdb", Scan: true})
-	sound := readFile(t, path)
+	sound, appended := readFile(t, path), "*2\r\n$3\r\nDEL\r\n$5\r\nplain\r\n"
 	for want, text := range map[string]string{
 		"checksum mismatch": strings.Replace(sound, "elsewhere", "elsewhare", 1), "cut short": sound[:len(sound)-20],
-		"unknown RDB version": "REDIS0099" + sound[9:], "not an RDB file": "",
+		"unknown RDB version": "REDIS0099" + sound[9:], "not an RDB file": "", "more follows": sound + appended,
 	} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -185,5 +185,24 @@ func TestADamagedRDBFileImportsNothing(t *testing.T) {
 	want := contents(t, from, true)
 	for key, value := range contents(t, to, true) {
 		expect(t, value, want[key])
+	}
+	expectParts(t, load(t, to, Import{}, sound+appended), "Imported ", "more follows")
+}
+
+// Written to standard output, the file keeps the mark that ended its transfer.
+func TestImportsWhatRedisCLIWritesToAPipe(t *testing.T) {
+	t.Parallel()
+	from := startRedis(t)
+	fill(t, from)
+	text, err := exec.Command(redistest.Program(t, "redis-cli"), "-u", "redis://"+from, "--rdb", "-").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "data.rdb")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, i := range []Import{{File: path}, {}} {
+		expect(t, load(t, servertest.Start(t).Addr, i, string(text)), "Imported "+everything+".\n")
 	}
 }
