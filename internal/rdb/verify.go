@@ -11,7 +11,8 @@ import (
 	"sync"
 )
 
-// Verify checks that a file is a whole RDB file, and holds nothing else.
+// Verify checks that a file is a whole RDB file. Whole files that are joined together
+// pass as one, since each leaves the checksum at zero; only [Walker.End] finds those.
 func Verify(f io.ReaderAt, size int64) error {
 	w, err := NewWalker(io.NewSectionReader(f, 0, size), size, false)
 	if err != nil || endsInItsChecksum(f, size) {

@@ -21,7 +21,7 @@ func TestVerifyNamesTheCause(t *testing.T) {
 		for _, trailer := range []string{"", "\n", "\r\n\r\n", strings.Repeat("5e", 20)} {
 			expect(file+trailer, nil)
 		}
-		for _, more := range []string{"x", "*1\r\n$8\r\nFLUSHALL\r\n", file, strings.Repeat("\n", 300) + "x"} {
+		for _, more := range []string{"x", "*1\r\n$8\r\nFLUSHALL\r\n", file[:20], strings.Repeat("\n", 300) + "x"} {
 			expect(file+more, ErrTrailing)
 		}
 		for size := HeaderSize; size < len(file); size++ {

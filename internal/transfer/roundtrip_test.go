@@ -187,6 +187,11 @@ func TestADamagedRDBFileImportsNothing(t *testing.T) {
 		expect(t, value, want[key])
 	}
 	expectParts(t, load(t, to, Import{}, sound+appended), "Imported ", "more follows")
+
+	if err := os.WriteFile(path, []byte(sound+sound), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expectParts(t, load(t, to, Import{File: path}, ""), "Imported ", "more follows")
 }
 
 // Written to standard output, the file keeps the mark that ended its transfer.
