@@ -51,7 +51,7 @@ func (b *blockage) retrySoon() {
 func (p *pause) endIfDue(now object.Deadline) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.on.Load() && p.due <= now {
+	if p.data.Paused() && p.due <= now {
 		p.end()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/riffledb/riffle/internal/keyspace"
@@ -23,7 +22,7 @@ var (
 // every lock. So once that has replied, no write is under way. A command that
 // takes locks after it has begun must look again: see [Session.lockUnpaused].
 type pause struct {
-	on atomic.Bool
+	data *keyspace.Keyspace // Which says whether there is one.
 
 	mu    sync.Mutex
 	all   bool
@@ -34,7 +33,7 @@ type pause struct {
 }
 
 // Paused reports whether CLIENT PAUSE is in force, and so the data must not change.
-func (e *Engine) Paused() bool { return e.pause.on.Load() }
+func (e *Engine) Paused() bool { return e.keyspace.Paused() }
 
 func serveClientPause(s *Session, args resp.Args, w *resp.Writer) error {
 	all := len(args) == 3 || is(args[3], "all")
@@ -71,7 +70,7 @@ func (p *pause) begin(now object.Deadline, length time.Duration, all bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.all = p.all || all
-	p.on.Store(true)
+	p.data.SetPaused(true)
 	until := time.Now().Add(length)
 	if until.Before(p.until) {
 		return
@@ -94,7 +93,7 @@ func (p *pause) end() {
 	if p.timer != nil {
 		p.timer.Stop()
 	}
-	p.on.Store(false)
+	p.data.SetPaused(false)
 	for _, b := range p.held {
 		b.interrupt(func(*resp.Writer) {})
 	}
@@ -108,8 +107,7 @@ func (s *Session) runPaused(r *request, w *resp.Writer) {
 		r.end, s.spent = r.start, true
 		return
 	}
-	s.tx.SpareExpired(r.command.Is(ReadOnly) && len(r.command.Keys) > 0)
-	defer s.tx.SpareExpired(false)
+	s.tx.HeedPause()
 	if err := s.run(r.command, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)
 	}
@@ -118,7 +116,7 @@ func (s *Session) runPaused(r *request, w *resp.Writer) {
 func (p *pause) hold(s *Session, writes bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.on.Load() || !p.all && !writes {
+	if !p.data.Paused() || !p.all && !writes {
 		return false
 	}
 	if len(p.held) == cap(p.held) {
@@ -134,8 +132,12 @@ func (p *pause) hold(s *Session, writes bool) bool {
 // no pause or else writes reports false.
 func (s *Session) lockUnpaused(flags Flags, shards keyspace.Shards, writes func() bool) error {
 	for {
-		if err := s.lock(flags, shards); err != nil || !s.engine.Paused() || !writes() {
+		if err := s.lock(flags, shards); err != nil || !s.engine.Paused() {
 			return err
+		}
+		if !writes() {
+			s.tx.HeedPause()
+			return nil
 		}
 		s.tx.Unlock()
 		if err := s.outwaitPause(); err != nil {

@@ -81,6 +81,7 @@ func NewEngine(options Options) (*Engine, error) {
 	}
 	e := &Engine{options: options, keyspace: ks, table: table, facts: newFacts(options.Clock(), ks.Used()), ledger: newLedger(table)}
 	e.ledger.distributes.Store(cfg.LatencyTracking)
+	e.pause.data = ks
 	e.config.Store(cfg)
 	ks.SetBudget(budgetOf(cfg))
 	e.tracking.init(e)

@@ -177,7 +177,7 @@ func (s *Session) dispatch(r *request, w *resp.Writer) {
 		s.tx.Unlock()
 		return
 	}
-	if s.engine.Paused() || s.tx.Curbed() {
+	if s.tx.Curbed() {
 		s.runCurbed(r, w)
 	} else if err := s.run(c, r.args, w); err != nil {
 		s.failOrBlock(r, w, err)

@@ -105,13 +105,13 @@ func (tx *Tx) evictNext() bool {
 	if !tx.lockVictims(c.shard, l.patient) {
 		return true
 	}
-	if tx.ks.isFrozen(c.shard) {
+	if tx.Curbed() || tx.ks.isFrozen(c.shard) {
 		tx.Unlock()
 		return true
 	}
 	tx.Select(c.db)
 	// A key that has been used since it was nominated gets off.
-	if r := tx.Peek(c.key); !tx.Curbed() && r.Exists() && r.Usage() == c.usage && r.Deadline() == c.deadline {
+	if r := tx.Peek(c.key); r.Exists() && r.Usage() == c.usage && r.Deadline() == c.deadline {
 		tx.evict(c.key)
 	}
 	tx.Unlock()

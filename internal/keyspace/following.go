@@ -8,6 +8,7 @@ import (
 
 // A standing says who decides what a keyspace holds. It changes only under the
 // turn and every shard, so a check made under any lock holds until that is released.
+// The exception is paused, which may end at any time, and begin so for a shutdown.
 type standing uint32
 
 const (
@@ -15,6 +16,8 @@ const (
 	following standing = 1 << iota
 	// replacing means that new data is being loaded, with a hash secret of its own.
 	replacing
+	// paused means that nothing is to change for now, not even by expiry or eviction.
+	paused
 	// The other bits count the replacements that have ended.
 	oneEra
 )
@@ -23,6 +26,14 @@ const (
 var ErrLoading = errors.New("LOADING Redis is loading the dataset in memory")
 
 func (ks *Keyspace) stands(as standing) bool { return standing(ks.standing.Load())&as != 0 }
+
+func (ks *Keyspace) stand(as standing, on bool) {
+	if on {
+		ks.standing.Or(uint32(as))
+	} else {
+		ks.standing.And(^uint32(as))
+	}
+}
 
 // Following reports whether another server decides what the keyspace holds.
 func (ks *Keyspace) Following() bool { return ks.stands(following) }
@@ -37,19 +48,23 @@ func (tx *Tx) Following() bool { return tx.ks.Following() }
 // so, nothing is evicted, and what has expired is hidden from readers but deleted
 // only by a write to it. The transaction must be roaming.
 func (tx *Tx) SetFollowing(on bool) {
-	if tx.hold(AllShards); on {
-		tx.ks.standing.Or(uint32(following))
-	} else {
-		tx.ks.standing.And(^uint32(following))
-	}
+	tx.hold(AllShards)
+	tx.ks.stand(following, on)
 }
 
-// Curbed reports whether the keyspace is following or the transaction is outdated.
+// Paused reports whether nothing is to change for now.
+func (ks *Keyspace) Paused() bool { return ks.stands(paused) }
+
+// SetPaused says whether nothing is to change for now. If so, nothing is swept or
+// evicted, and no waiter is served. Writes are for the caller to hold back.
+func (ks *Keyspace) SetPaused(on bool) { ks.stand(paused, on) }
+
+// Curbed reports whether the keyspace is following or paused, or the transaction is outdated.
 func (tx *Tx) Curbed() bool { return standing(tx.ks.standing.Load()) != tx.era }
 
 // Outdated reports whether the data is being replaced, or has been since the
 // last Refresh. If so, only the loader may name a key.
-func (tx *Tx) Outdated() bool { return standing(tx.ks.standing.Load())&^following != tx.era }
+func (tx *Tx) Outdated() bool { return standing(tx.ks.standing.Load())&^(following|paused) != tx.era }
 
 // BeginReplacing empties every database, and leaves all transactions outdated
 // until EndReplacing. Nothing is logged. The transaction must be roaming, and no
@@ -81,6 +96,7 @@ func (tx *Tx) lockCurrent(want Shards) error {
 		tx.Unlock()
 		return ErrLoading
 	}
+	tx.HeedPause()
 	return err
 }
 
@@ -96,6 +112,10 @@ func (ws *watchers) dismiss() {
 	ws.byKey = nil
 	ws.count.Store(0)
 }
+
+// HeedPause is for a reader that has its locks. If there is a pause, what has
+// expired is only hidden, and not deleted, until the transaction unlocks.
+func (tx *Tx) HeedPause() { tx.sparesExpired = tx.ks.Paused() }
 
 // spares reports whether a reader must leave what has expired where it is.
 func (tx *Tx) spares() bool { return tx.sparesExpired || tx.ks.Following() }

@@ -141,7 +141,7 @@ func (tx *Tx) Unlock() {
 		tx.logEffects()
 	}
 	tx.release(tx.held)
-	if tx.roaming {
+	if tx.sparesExpired = false; tx.roaming {
 		tx.roaming = false
 		tx.ks.turn.leave()
 	}

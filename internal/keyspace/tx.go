@@ -102,10 +102,6 @@ func (tx *Tx) Limits() *object.Limits { return &tx.env.Limits }
 // Yield warns that the command is about to take long.
 func (tx *Tx) Yield() { tx.yield() }
 
-// SpareExpired says whether expired keys and fields are only hidden, and not deleted. If
-// so, the transaction must not write.
-func (tx *Tx) SpareExpired(spare bool) { tx.sparesExpired = spare }
-
 // LeaveUntouched says whether reading or editing a key fails to count as a use of it.
 func (tx *Tx) LeaveUntouched(leave bool) { tx.leavesUntouched = leave }
 

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -207,6 +208,8 @@ func (tx *Tx) ServeReady(try func(*Waiter) bool) {
 	}
 }
 
+var errPaused = errors.New("keyspace: paused")
+
 func (tx *Tx) serveLine(l *line, try func(*Waiter) bool) error {
 	tx.Select(l.db)
 	ls := &tx.ks.shards[l.shard].lines
@@ -214,6 +217,9 @@ func (tx *Tx) serveLine(l *line, try func(*Waiter) bool) error {
 		w := p.waiter
 		if err := tx.widen(w.Shards); err != nil {
 			return err
+		}
+		if tx.ks.Paused() && !tx.Following() { // A follower's waiters only read.
+			return errPaused
 		}
 		switch r := tx.Peek(l.key); {
 		case w.Always || r.Exists() && r.Type() == w.Type:
