@@ -3,6 +3,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -13,6 +14,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/riffledb/riffle/internal/tlsconfig"
 )
 
 const (
@@ -122,20 +125,29 @@ func (o Options) TLSConfig() (*tls.Config, error) {
 	}
 	c := &tls.Config{ServerName: cmp.Or(o.SNI, o.host()), InsecureSkipVerify: o.Insecure, DynamicRecordSizingDisabled: true}
 	if o.CACert != "" {
-		text, err := os.ReadFile(o.CACert)
-		if err != nil {
+		c.RootCAs = x509.NewCertPool()
+		if err := tlsconfig.AddAuthorities(c.RootCAs, o.CACert); err != nil {
 			return nil, fmt.Errorf("--cacert: %w", err)
-		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("--cacert: %s holds no PEM certificate", o.CACert)
 		}
 	}
 	if o.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(o.Cert, cmp.Or(o.Key, o.Cert))
+		pair, err := loadKeyPair(o.Cert, cmp.Or(o.Key, o.Cert))
 		if err != nil {
 			return nil, fmt.Errorf("--cert and --key: %w", err)
 		}
 		c.Certificates = []tls.Certificate{pair}
 	}
 	return c, nil
+}
+
+func loadKeyPair(certFile, keyFile string) (pair tls.Certificate, err error) {
+	chain, badChain := tlsconfig.ReadPEM(certFile)
+	key, badKey := tlsconfig.ReadPEM(keyFile)
+	if err := cmp.Or(badChain, badKey); err != nil {
+		return pair, err
+	}
+	if pair, err = tls.X509KeyPair(chain, key); err != nil && bytes.Contains(key, []byte("ENCRYPTED")) {
+		err = fmt.Errorf("%s is encrypted: openssl pkey writes it in the clear", keyFile)
+	}
+	return pair, err
 }

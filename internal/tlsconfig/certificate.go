@@ -1,43 +1,35 @@
 package tlsconfig
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/youmark/pkcs8"
-
-	"github.com/riffledb/riffle/internal/config"
 )
 
-func loadCertificate(settings config.TLS) (c tls.Certificate, err error) {
-	if settings.CertFile == "" || settings.KeyFile == "" {
-		return c, errors.New("tls-port needs tls-cert-file and tls-key-file")
+// loadCertificate reads a chain and its key, whose settings' names start with prefix.
+func loadCertificate(prefix, certFile, keyFile, password string) ([]tls.Certificate, error) {
+	if keyFile == "" {
+		return nil, fmt.Errorf("%s-cert-file needs %[1]s-key-file", prefix)
 	}
-	chain, err := readPEM(settings.CertFile)
+	chain, err := ReadPEM(certFile)
 	if err != nil {
-		return c, fmt.Errorf("tls-cert-file: %w", err)
+		return nil, fmt.Errorf("%s-cert-file: %w", prefix, err)
 	}
-	key, err := readPEM(settings.KeyFile)
+	key, err := ReadPEM(keyFile)
 	if err != nil {
-		return c, fmt.Errorf("tls-key-file: %w", err)
+		return nil, fmt.Errorf("%s-key-file: %w", prefix, err)
 	}
-	if key, err = decrypt(key, []byte(settings.KeyFilePass)); err != nil {
-		return c, fmt.Errorf("tls-key-file-pass does not open tls-key-file: %w", err)
+	if key, err = decrypt(key, []byte(password)); err != nil {
+		return nil, fmt.Errorf("%s-key-file-pass does not open %[1]s-key-file: %w", prefix, err)
 	}
-	if c, err = tls.X509KeyPair(chain, key); err != nil {
-		return c, fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
+	c, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return nil, fmt.Errorf("%s-cert-file and %[1]s-key-file: %w", prefix, err)
 	}
-	return c, nil
-}
-
-func readPEM(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+	return []tls.Certificate{c}, nil
 }
 
 // decrypt returns the encrypted key in text, in the clear; or text, if it has none.

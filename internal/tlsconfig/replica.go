@@ -12,9 +12,6 @@ import (
 // primary's certificate must come from a trusted authority, but may name any
 // host: Sentinel hands out addresses.
 func Replica(settings config.TLS) (*tls.Config, error) {
-	if settings.ClientCertFile != "" {
-		settings.CertFile, settings.KeyFile, settings.KeyFilePass = settings.ClientCertFile, settings.ClientKeyFile, settings.ClientKeyFilePass
-	}
 	if settings.CACertFile == "" && settings.CACertDir == "" {
 		return nil, errors.New("tls-replication needs tls-ca-cert-file or tls-ca-cert-dir")
 	}
@@ -26,14 +23,20 @@ func Replica(settings config.TLS) (*tls.Config, error) {
 		InsecureSkipVerify: true, // VerifyConnection does it.
 		VerifyConnection:   func(state tls.ConnectionState) error { return VerifyServer(state.PeerCertificates, authorities) },
 	}
-	if settings.CertFile != "" {
-		certificate, err := loadCertificate(settings)
-		if err != nil {
-			return nil, err
-		}
-		c.Certificates = []tls.Certificate{certificate}
+	if c.Certificates, err = replicaCertificates(settings); err != nil {
+		return nil, err
 	}
 	return c, restrict(c, settings)
+}
+
+func replicaCertificates(settings config.TLS) ([]tls.Certificate, error) {
+	switch {
+	case settings.ClientCertFile != "":
+		return loadCertificate("tls-client", settings.ClientCertFile, settings.ClientKeyFile, settings.ClientKeyFilePass)
+	case settings.CertFile != "":
+		return loadCertificate("tls", settings.CertFile, settings.KeyFile, settings.KeyFilePass)
+	}
+	return nil, nil
 }
 
 // VerifyServer checks that one of the authorities has vouched for a server, of whatever name.

@@ -23,11 +23,13 @@ func Server(settings config.TLS) (*tls.Config, error) {
 		// Small first records help a browser paint; here they would only be more writes.
 		DynamicRecordSizingDisabled: true,
 	}
-	certificate, err := loadCertificate(settings)
-	if err != nil {
+	if settings.CertFile == "" || settings.KeyFile == "" {
+		return nil, errors.New("tls-port needs tls-cert-file and tls-key-file")
+	}
+	var err error
+	if c.Certificates, err = loadCertificate("tls", settings.CertFile, settings.KeyFile, settings.KeyFilePass); err != nil {
 		return nil, err
 	}
-	c.Certificates = []tls.Certificate{certificate}
 	if err := restrict(c, settings); err != nil {
 		return nil, err
 	}
@@ -106,7 +108,7 @@ func loadAuthorities(settings config.TLS) (*x509.CertPool, error) {
 	}
 	pool := x509.NewCertPool()
 	if path := settings.CACertFile; path != "" {
-		if err := addAuthorities(pool, path); err != nil {
+		if err := AddAuthorities(pool, path); err != nil {
 			return nil, fmt.Errorf("tls-ca-cert-file: %w", err)
 		}
 	}
@@ -128,18 +130,10 @@ func addHashedAuthorities(pool *x509.CertPool, dir string) error {
 	err = fmt.Errorf("%s holds no file named for its hash; run openssl rehash on it", dir)
 	for _, file := range files {
 		if hashed, _ := filepath.Match(strings.Repeat("[0-9a-f]", 8)+".[0-9]*", file.Name()); hashed {
-			if err = addAuthorities(pool, filepath.Join(dir, file.Name())); err != nil {
+			if err = AddAuthorities(pool, filepath.Join(dir, file.Name())); err != nil {
 				break
 			}
 		}
-	}
-	return err
-}
-
-func addAuthorities(pool *x509.CertPool, path string) error {
-	text, err := readPEM(path)
-	if err == nil && !pool.AppendCertsFromPEM(text) {
-		err = fmt.Errorf("%s holds no certificate in PEM form", path)
 	}
 	return err
 }
