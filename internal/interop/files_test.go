@@ -74,11 +74,15 @@ func TestExportUnderWrites(t *testing.T) {
 	}
 }
 
+// unhindered is the appendfsync under which a reply means that the AOF has the
+// write. Under everysec, Redis puts writing off while a sync is slow.
+const unhindered = "no"
+
 func TestImportAOF(t *testing.T) {
 	withEachPeer(t, func(t *testing.T, start peer) {
 		for _, preamble := range []string{"yes", "no"} {
 			dir := t.TempDir()
-			c := start.dial(t, "--dir", dir, "--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--aof-timestamp-enabled", "yes")
+			c := start.dial(t, "--dir", dir, "--appendonly", "yes", "--appendfsync", unhindered, "--aof-use-rdb-preamble", preamble, "--aof-timestamp-enabled", "yes")
 			fill(t, c)
 			must(t, c, "BGREWRITEAOF")
 			redistest.Eventually(t, "the rewrite to end", func() bool { return c.InfoInt("aof_rewrite_in_progress") == 0 })
@@ -124,6 +128,36 @@ func TestAOFIsReplayedBeforeAnythingExpires(t *testing.T) {
 	expectMention(t, r.Do("MGET", "kept", "gone", "relative").String(), `["2", (nil), "3"]`)
 }
 
+func TestTimesThatToolsWriteCountFromTheImport(t *testing.T) {
+	t.Parallel()
+	r := startRiffle(t, dirWith(t, "appendonly.aof", aof(
+		"HSET h a 1 b 2 c 3", "HEXPIRE h 9999 FIELDS 1 a", "HPEXPIRE h 9999999 FIELDS 1 b", "HGETEX h EX 9999 FIELDS 1 c",
+		"HSETEX h PX 9999999 FIELDS 1 d 4", "XADD s MAXLEN 9 * f v",
+		// These only look alike, and must not find their keys expired.
+		"HSETEX kept PXAT 1000 FIELDS 1 ex px", "HPERSIST kept FIELDS 1 ex",
+		"XADD old 1-1 f v", "PEXPIREAT old 1000", "XADD old 1-2 f *", "PERSIST old")))
+	expectMention(t, r.Do("HMGET", "h", "a", "b", "c", "d").String(), `["1", "2", "3", "4"]`)
+	expectMention(t, r.Do("XLEN", "old").String()+r.Do("HLEN", "kept").String(), "(integer) 2(integer) 1")
+	if recent := r.Do("XRANGE", "s", "1700000000000", "+"); len(recent.Items) != 1 {
+		t.Errorf("the entry is %s", r.Do("XRANGE", "s", "-", "+"))
+	}
+}
+
+const smallRDB = "REDIS0011\x00\x01k\x01v\xff\x00\x00\x00\x00\x00\x00\x00\x00"
+
+func TestOnlyWhatIsNotDataMayFollowAnRDBFile(t *testing.T) {
+	t.Parallel()
+	mark := strings.Repeat("5e", 20) // As redis-cli --rdb - leaves it.
+	for _, tail := range []string{mark, "\n", strings.Repeat("\x00", 500)} {
+		r := startRiffle(t, dirWith(t, "dump.rdb", smallRDB+tail))
+		expectMention(t, r.Do("GET", "k").String()+r.log, `"v"`, "were left out")
+	}
+	for _, tail := range []string{smallRDB, mark + smallRDB, aof("SET k w"), "#TS:1700000000\r\n" + aof("SET k w")} {
+		_, err := tryRiffle(t, dirWith(t, "dump.rdb", smallRDB+tail))
+		expectMention(t, fmt.Sprint(err), "dump.rdb", fmt.Sprint("offset ", len(smallRDB)), "more follows")
+	}
+}
+
 func TestBadFilesStopTheImport(t *testing.T) {
 	t.Parallel()
 	const manifest, one, two = "appendonlydir/appendonly.aof.manifest", "appendonlydir/1", "appendonlydir/2"
@@ -140,6 +174,8 @@ func TestBadFilesStopTheImport(t *testing.T) {
 		"BF.ADD":                   {"appendonly.aof", aof("BF.ADD bloom v")},
 		"is not the last":          {manifest, both, one, aof("SET k v") + "*3", two, ""},
 		filepath.FromSlash(two):    {manifest, both, one, ""},
+		"manifest is missing":      {"appendonlydir/appendonly.aof.1.base.rdb", smallRDB},
+		"1.rdb: the file is empty": {manifest, "file 1.rdb seq 1 type b\n", one + ".rdb", ""},
 		"lists no files":           {manifest, "", one, aof("SET k v")},
 	} {
 		_, err := tryRiffle(t, dirWith(t, files...))

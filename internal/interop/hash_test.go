@@ -48,7 +48,7 @@ func copyDatedSamples(t *testing.T, from, to *redistest.Conn) {
 func TestFieldDeadlinesAreImported(t *testing.T) {
 	withEachPeer(t, func(t *testing.T, start peer) {
 		dir := t.TempDir()
-		c := start.dial(t, "--dir", dir, "--appendonly", "yes")
+		c := start.dial(t, "--dir", dir, "--appendonly", "yes", "--appendfsync", unhindered)
 		addDatedSamples(t, c)
 		expectDatedSamples(t, startRiffle(t, copyOf(t, dir)).Conn, c)
 		must(t, c, "SAVE")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"regexp"
 
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/object"
@@ -50,13 +52,15 @@ type loader struct {
 
 func (l *loader) loadFile(f *io.SectionReader, name string, last bool) error {
 	size := f.Size()
-	var header [rdb.HeaderSize]byte
-	n, err := f.ReadAt(header[:], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	start, err := glimpse(f, 0)
+	if err != nil {
 		return err
 	}
+	if size == 0 && (!l.source.isAOF || path.Ext(name) == ".rdb") {
+		return errors.New("the file is empty, which an RDB file never is")
+	}
 	var offset int64
-	if !l.source.isAOF || rdb.HasMagic(header[:n]) {
+	if !l.source.isAOF || rdb.HasMagic(start) {
 		if offset, err = l.loadRDB(f); err != nil {
 			return err
 		}
@@ -67,7 +71,7 @@ func (l *loader) loadFile(f *io.SectionReader, name string, last bool) error {
 		}
 	}
 	if offset < size {
-		if err := l.source.leaveOut(name, offset, size, last); err != nil {
+		if err := l.source.leaveOut(f, name, offset, last); err != nil {
 			return err
 		}
 	}
@@ -76,10 +80,22 @@ func (l *loader) loadFile(f *io.SectionReader, name string, last bool) error {
 	return nil
 }
 
+// glimpse returns enough of what is at an offset to tell its format.
+func glimpse(f *io.SectionReader, offset int64) ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(f, offset, 256))
+}
+
+// moreData finds an RDB header or a command.
+var moreData = regexp.MustCompile(`REDIS\d{4}|VALKEY\d{3}|\*\d+\r\n\$`)
+
 // leaveOut gives notice that the end of a file was not loaded, if that is allowed.
-func (s *Source) leaveOut(name string, offset, size int64, last bool) error {
+func (s *Source) leaveOut(f *io.SectionReader, name string, offset int64, last bool) error {
 	tail := "an unfinished command or transaction"
-	switch {
+	switch rest, err := glimpse(f, offset); {
+	case err != nil:
+		return err
+	case !s.isAOF && moreData.Match(rest): // The next save would overwrite it.
+		return &rdb.Error{Offset: offset, Err: rdb.ErrTrailing}
 	case !s.isAOF:
 		tail = "bytes that follow its end mark"
 	case !last:
@@ -87,7 +103,7 @@ func (s *Source) leaveOut(name string, offset, size int64, last bool) error {
 	case !s.mayBeCut:
 		return fmt.Errorf("offset %d: the file ends in %s: set aof-load-truncated yes to leave that out", offset, tail)
 	}
-	s.notice("%s ends in %s: the %d bytes from offset %d were left out", s.fs.Path(name), tail, size-offset, offset)
+	s.notice("%s ends in %s: the %d bytes from offset %d were left out", s.fs.Path(name), tail, f.Size()-offset, offset)
 	return nil
 }
 

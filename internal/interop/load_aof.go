@@ -57,18 +57,24 @@ func (l *loader) apply(db *int, args resp.Args) error {
 	return l.replayer.Apply(*db, longAgo, args)
 }
 
-// countsFromNow reports whether a command may give a key a time to live. Redis
-// logs deadlines instead, but not in every version, and tools write AOFs too.
+// countsFromNow reports whether a command may give a time to live or an ID by the
+// clock. Redis logs the outcome instead, but not in every version, and tools write AOFs too.
 func countsFromNow(args resp.Args) bool {
 	switch name, options := args[0], args[min(2, len(args)):]; {
 	case resp.Is(name, "set"):
 		return len(options) > 1 && hasAny(options[1:], "ex", "px")
 	case resp.Is(name, "getex"), resp.Is(name, "msetex"), resp.Is(name, "increx"):
 		return hasAny(options, "ex", "px")
+	case resp.Is(name, "hsetex"), resp.Is(name, "hgetex"):
+		fields := slices.IndexFunc(options, func(arg []byte) bool { return resp.Is(arg, "fields") })
+		return hasAny(options[:max(fields, 0)], "ex", "px")
+	case resp.Is(name, "xadd"):
+		id := slices.IndexFunc(options, func(arg []byte) bool { return bytes.ContainsAny(arg, "*-") })
+		return id >= 0 && string(options[id]) == "*"
 	case resp.Is(name, "restore"):
 		return !hasAny(options, "absttl")
 	}
-	return hasAny(args[:1], "expire", "pexpire", "setex", "psetex", "eval", "evalsha")
+	return hasAny(args[:1], "expire", "pexpire", "setex", "psetex", "hexpire", "hpexpire", "eval", "evalsha", "fcall")
 }
 
 func hasAny(args resp.Args, words ...string) bool {

@@ -165,7 +165,11 @@ func TestMigrateKeepsWhatWasNotAccepted(t *testing.T) {
 		expectMention(t, r.Receive().Text, "IOERR")
 		expectMention(t, r.Do("GET", "k").Text, "v0")
 	}
-	migrateSlowly(t, r, "300")
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer silent.Close()
+	must(t, r.Conn, "SET", "k", "v0")
+	r.Send(migrate(silent.Addr().String(), "k", "0", "300")...)
 	expectKept()
 	for _, answer := range []string{":1", "HTTP/1.1 400", ""} {
 		_, target := migrateSlowly(t, r, "600000")

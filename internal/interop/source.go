@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/riffledb/riffle/internal/config"
@@ -62,7 +64,10 @@ func findAOF(dir vfs.FS, cfg *config.Config) (*Source, error) {
 	manifest := path.Join(cfg.AppendDirname, cfg.AppendFilename+".manifest")
 	text, err := vfs.ReadFile(dir, manifest)
 	if errors.Is(err, fs.ErrNotExist) {
-		return single.ifPresent()
+		if source, err := single.ifPresent(); source != nil || err != nil {
+			return source, err
+		}
+		return nil, refuseUnlisted(dir, cfg, manifest)
 	} else if err != nil {
 		return nil, err
 	}
@@ -81,6 +86,23 @@ func findAOF(dir vfs.FS, cfg *config.Config) (*Source, error) {
 		}
 	}
 	return multi, nil
+}
+
+// partSuffix is what Redis adds to appendfilename to name a part of an AOF.
+var partSuffix = regexp.MustCompile(`^\.\d+\.(base|incr)\.(rdb|aof)$`)
+
+// refuseUnlisted fails if there are parts of an AOF, whose manifest is missing.
+func refuseUnlisted(dir vfs.FS, cfg *config.Config, manifest string) error {
+	names, err := dir.List(cfg.AppendDirname)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, name := range names {
+		if suffix, ok := strings.CutPrefix(name, cfg.AppendFilename); ok && partSuffix.MatchString(suffix) {
+			return fmt.Errorf("%s is missing, so %s cannot be imported: restore the manifest, or move the AOF's files away", dir.Path(manifest), name)
+		}
+	}
+	return err
 }
 
 func (s *Source) ifPresent() (*Source, error) {
