@@ -14,6 +14,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -103,8 +104,12 @@ func runScript(s *session, script io.Reader) error {
 	lines := bufio.NewScanner(transform.NewReader(script, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, math.MaxInt32)
 	total, refused := 0, 0
-	for n := 1; lines.Scan(); n++ {
-		args, err := split(lines.Bytes())
+	for n := 1; lines.Scan() && lines.Err() == nil; n++ { // A failure cuts the last line short.
+		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")) // Joined files have these inside.
+		if err := misfit(line); err != nil {
+			return fmt.Errorf("stopped at line %d: %w", n, err)
+		}
+		args, err := split(line)
 		if err == nil && len(args) == 0 {
 			continue
 		}
@@ -118,10 +123,32 @@ func runScript(s *session, script io.Reader) error {
 			s.out.note("line %d: %v", n, err)
 		}
 	}
-	if lines.Err() == nil && refused > 0 {
+	switch {
+	case lines.Err() != nil:
+		return lines.Err()
+	case s.queued != nil:
+		return errors.New("the input ends before the EXEC of a MULTI, so the commands since that have not run")
+	case refused > 0:
 		return fmt.Errorf("%d of %d commands failed", refused, total)
 	}
-	return lines.Err()
+	return nil
+}
+
+var (
+	arrayHeader = regexp.MustCompile(`^\*\d+$`)
+	// innerCR finds a CR with more after it, in a comment or outside quotes.
+	innerCR = regexp.MustCompile(`^(\s*#.*|([^"']|"(\\.|[^"\\])*"|'(\\.|[^'\\])*')*)\r\s*\S`)
+)
+
+// misfit recognizes input that is not a command to a line, and would run as something else.
+func misfit(line []byte) error {
+	switch {
+	case arrayHeader.Match(line):
+		return errors.New("the input is in Redis's protocol, which redis-cli --pipe sends")
+	case bytes.IndexByte(line, '\r') >= 0 && innerCR.Match(line):
+		return errors.New("the lines end in CR alone: save the file with LF or CRLF")
+	}
+	return nil
 }
 
 // split returns the words of a line, of which a comment has none.

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/riffledb/riffle/internal/client"
 	"github.com/riffledb/riffle/internal/redistest"
@@ -85,6 +88,27 @@ func TestPipesGetRawValuesOrJSON(t *testing.T) {
 error: 2 of 9 commands failed
 `)
 	})
+}
+
+func TestInputIsNeverMisreadInSilence(t *testing.T) {
+	addr := servertest.Start(t).Addr
+	for script, want := range map[string]string{
+		"\ufeffECHO a\r\n\ufeffECHO b\r\r\n":      "a\nb\n",
+		"ECHO 'a\rb'\nECHO \"\\\"\rc\"":           "a\rb\n\"\rc\n",
+		"RPUSH l 'a'\rRPUSH l b\r":                "error: stopped at line 1: the lines end in CR alone",
+		"# Ada's.\rRPUSH l a\r":                   "error: stopped at line 1: the lines end in CR alone",
+		redistest.Encode("SET", "k", "RPUSH l a"): "error: stopped at line 1: the input is in Redis's protocol",
+		"MULTI\nRPUSH l a\n":                      "OK\nQUEUED\nerror: the input ends before the EXEC",
+	} {
+		if got := pipe(t, addr, Command{}, script); !strings.HasPrefix(got, want) || strings.Contains(got[len(want):], "error") {
+			t.Errorf("%q gave %q, want %q", script, got, want)
+		}
+	}
+	s, _ := open(t, addr, Command{})
+	if err := runScript(s, io.MultiReader(strings.NewReader("RPUSH l hal"), iotest.ErrReader(io.ErrNoProgress))); !errors.Is(err, io.ErrNoProgress) {
+		t.Errorf("a failed read gave %v", err)
+	}
+	expect(t, pipe(t, addr, Command{}, "DBSIZE"), "0\n")
 }
 
 func TestNoFormatSendsEscapesToATerminal(t *testing.T) {

@@ -47,7 +47,8 @@ func (d *directive) failed(cause error) error {
 	return fmt.Errorf("%s: %s: %w", d.position(), d.label(), cause)
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// lineEnds also drops the byte order marks that joining files leaves inside.
+var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
 
 func splitLines(text string) []string {
 	if text == "" {

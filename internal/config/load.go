@@ -190,11 +190,10 @@ func (l *loader) include(args []string) error {
 	if len(args) != 1 {
 		return errArgumentCount
 	}
-	path := resolve(l.cfg.Dir, args[0])
 	if !strings.ContainsAny(args[0], "*?[") {
-		return l.loadFile(path)
+		return l.loadFile(resolve(l.cfg.Dir, args[0]))
 	}
-	paths, err := filepath.Glob(path)
+	paths, err := expand(l.cfg.Dir, args[0])
 	if err != nil {
 		return err
 	}
@@ -204,6 +203,19 @@ func (l *loader) include(args []string) error {
 		}
 	}
 	return nil
+}
+
+var wildcardsQuoted = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// expand returns the files that a pattern matches in a shell, where a wildcard passes
+// over hidden names, such as an editor's swap file or the ..data of a mounted volume.
+func expand(dir, pattern string) ([]string, error) {
+	pattern = resolve(wildcardsQuoted.Replace(dir), strings.ReplaceAll(pattern, "[!", "[^"))
+	paths, err := filepath.Glob(pattern)
+	const dotted = string(filepath.Separator) + "."
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return strings.Count(path, dotted) > strings.Count(pattern, dotted) || checkDir(path) == nil
+	}), err
 }
 
 func (l *loader) notify(d *directive, notice string) {

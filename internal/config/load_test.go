@@ -52,6 +52,7 @@ var goodFiles = []struct{ about, text, name, want string }{
 	{"CRLF", "# notes\r\nmaxmemory 3mb\r\n\r\n", "maxmemory", "3145728"},
 	{"bare CR", "# notes\rrequirepass x\r", "requirepass", "x"},
 	{"UTF-8 mark", "\ufeff# notes\nhz 20\n", "hz", "20"},
+	{"marked files joined", "\ufeffhz 1\r\n\ufeff# more\n\ufeffhz 20\n", "hz", "20"},
 	{"UTF-16", "\xff\xfeh\x00z\x00 \x007\x00\r\x00\n\x00", "hz", "7"},
 	{"tabs, case and quotes", "\t MaxMemory\t\"3M\"  ", "maxmemory", "3000000"},
 	{"comment after a value", "bind 127.0.0.1 ::1 # it's local\n", "bind", "127.0.0.1 ::1"},
@@ -184,6 +185,18 @@ func TestInclude(t *testing.T) {
 	cfg := mustLoad(t, "redis.conf")
 	expect(t, cfg, "hz", "3")
 	expect(t, cfg, "port", "1")
+}
+
+func TestWildcardsMeanWhatTheyDoInAShell(t *testing.T) {
+	inFiles(t, map[string]string{
+		"a[1]/c/a.conf": "hz 2", "a[1]/c/z.conf": "hz 3", "a[1]/c/.z.conf.swp": "\x00", "a[1]/c/.local": "hz 4",
+		"a[1]/c/..data/a.conf": "hz 5", "a[1]/c/old/z.conf": "hz 6",
+	})
+	for pattern, want := range map[string]string{"c/*": "3", "c/[!z].conf": "2", "c/.l*": "4", "c/*/a.conf": "1", "./c/*/*": "6"} {
+		cfg, _, err := loadText("hz 1\ndir a[1]\ninclude " + pattern)
+		must(t, err)
+		expect(t, cfg, "hz", want)
+	}
 }
 
 func TestOneNoticeForEachIdleSetting(t *testing.T) {

@@ -125,15 +125,12 @@ func (in *input) readRDB(source io.Reader, l *loader) error {
 	}
 	err = eachItem(w, l.Note, func(it *rdb.Item) error {
 		if err := l.stopped(); err != nil {
-			return fmt.Errorf("stopped at offset %d: %w", it.Offset, err)
+			return fmt.Errorf("offset %d: %w", it.Offset, err)
 		}
-		if err := decode(l, w, it); err != nil {
-			return fmt.Errorf("stopped at %w", err)
-		}
-		return nil
+		return decode(l, w, it)
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("stopped at %w", err)
 	}
 	return w.End()
 }

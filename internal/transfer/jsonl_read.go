@@ -91,7 +91,7 @@ func misfit(first []byte) error {
 		return errors.New("the file is a JSON array, not JSON Lines: jq -c '.[]' converts it")
 	case string(first) == "{":
 		return errors.New("the file has objects that span lines, and JSON Lines has one on each: jq -c . converts it")
-	case first[0] == '*':
+	case first[0] == '*', bytes.HasPrefix(first, []byte("#TS:")):
 		return errors.New("the file holds Redis commands, which redis-cli --pipe sends")
 	case bytes.HasPrefix(first, []byte("{\x00")), bytes.HasPrefix(first, []byte("\x00{")):
 		return errors.New("the file is UTF-16 without a byte order mark: save it as UTF-8")

@@ -150,7 +150,7 @@ func TestFilesLoadAsPeopleSaveThem(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"[" + line + "]": "JSON array", "{\n" + line[1:]: "span lines", "\x1f\x8b\x08": "gzip", "*1\r\n$4\r\nPING\r\n": "--pipe",
-		utf16(unicode.LittleEndian, unicode.IgnoreBOM): "UTF-16",
+		utf16(unicode.LittleEndian, unicode.IgnoreBOM): "UTF-16", "#TS:1700000000\r\n*1\r\n": "--pipe",
 	} {
 		good, bad := rewrite(text)
 		expect(t, good, "")

@@ -182,6 +182,7 @@ func TestADamagedRDBFileImportsNothing(t *testing.T) {
 
 	// A pipe cannot be verified first. What comes of it is whole keys.
 	expectParts(t, load(t, to, Import{}, sound[:len(sound)/2]), "Imported ", "error: stopped at offset", "cut short")
+	expectParts(t, load(t, to, Import{}, "REDIS0011\x00\x09half"), "error: stopped at offset", "cut short")
 	want := contents(t, from, true)
 	for key, value := range contents(t, to, true) {
 		expect(t, value, want[key])
