@@ -105,6 +105,9 @@ func (l List) Rotate(from, to Side) {
 
 func (l List) drop(side Side, count int) {
 	l.warnEnd(side, count)
+	if count > 1 && !l.isPacked() {
+		count -= l.dropChunks(side, count)
+	}
 	for count > 0 {
 		i := l.outermost(side)
 		c := l.chunk(i)
@@ -117,6 +120,33 @@ func (l List) drop(side Side, count int) {
 		l.shrunk(i, n)
 		count -= n
 	}
+}
+
+// dropChunks frees the chunks that lie wholly among the count outermost elements
+// at one side, and returns how many elements they held. It reads none of them.
+func (l List) dropChunks(side Side, count int) (dropped int) {
+	d := l.directory()
+	from, to := 0, d.len()
+	switch {
+	case count == d.length:
+		dropped = count
+	case side == Left:
+		var within int
+		to, within = d.locate(count)
+		dropped = count - within
+	default:
+		kept, _ := d.locate(d.length - count - 1)
+		if from = kept + 1; from < to {
+			dropped = d.link(0).first + d.length - d.link(from).first
+		}
+	}
+	for _, link := range d.links()[from:to] {
+		l.Arena.Free(arena.Ref(link.chunk))
+	}
+	d.length -= dropped
+	d.remove(l.Arena, from, to)
+	l.MarkChanged()
+	return dropped
 }
 
 // shrunk tidies up after n elements have been cut from chunk i.

@@ -64,6 +64,14 @@ func (l List) isPacked() bool        { return l.Form() == object.Packed }
 func (l List) directory() *directory { return directoryOf(l.Value()) }
 func (l List) setting() limit        { return limit(l.Limits.ListSize) }
 
+// Reserve creates a missing list with room for count elements that have size bytes
+// of text, as far as a Packed list can hold them. The caller must go on to fill it.
+func (l List) Reserve(count, size int) {
+	// Most elements are two bytes longer than their text.
+	l.Resize(headerSize + min(size+2*count, l.setting().bytes()))
+	l.chunk(0).fill(nil, 0, 0)
+}
+
 // expect readies the list for count more elements with size bytes of text.
 // A missing list is created, and the caller must go on to fill it.
 func (l List) expect(count, size int) {
@@ -71,9 +79,7 @@ func (l List) expect(count, size int) {
 		return
 	}
 	if !l.Exists() {
-		// Most elements are two bytes longer than their text.
-		l.Resize(headerSize + min(size+2*count, l.setting().bytes()))
-		l.chunk(0).fill(nil, 0, 0)
+		l.Reserve(count, size)
 	}
 	if c := l.chunk(0); !l.setting().allows(c.count()+count, c.size()+size) {
 		l.unpack()
