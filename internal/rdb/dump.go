@@ -9,6 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/types/element"
 	"github.com/riffledb/riffle/internal/types/hash"
 	"github.com/riffledb/riffle/internal/types/list"
+	"github.com/riffledb/riffle/internal/types/listpack"
 	"github.com/riffledb/riffle/internal/types/set"
 	"github.com/riffledb/riffle/internal/types/stream"
 	"github.com/riffledb/riffle/internal/types/zset"
@@ -37,6 +38,9 @@ func appendPlainHead(b []byte, o *object.Object) []byte {
 	return appendLength(append(b, plainCodes[o.Type()]), element.Len(o))
 }
 
+// disputedSize is the least size of a listpack's entry whose ending some versions pad.
+const disputedSize = 1<<14 - 1
+
 // appendList writes each chunk as a node of a quicklist, unless one is so long
 // that readers might disagree about its bytes.
 func (e *Encoder) appendList(b []byte, l list.List) []byte {
@@ -50,7 +54,7 @@ func (e *Encoder) appendList(b []byte, l list.List) []byte {
 	}
 	b = appendLength(append(b, quicklistCode), nodes)
 	for entries, count := range l.Listpacks {
-		e.listpack = sealListpack(append(append(e.listpack[:0], make([]byte, listpackHeader)...), entries...), count)
+		e.listpack = listpack.Seal(append(append(e.listpack[:0], make([]byte, listpack.HeaderSize)...), entries...), count)
 		b = e.AppendString(appendLength(b, packedNode), e.listpack)
 	}
 	return b

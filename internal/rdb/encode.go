@@ -9,6 +9,7 @@ import (
 	"github.com/riffledb/riffle/internal/number"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
+	"github.com/riffledb/riffle/internal/types/stream"
 )
 
 // A Style is the choices that are open to a writer.
@@ -29,6 +30,8 @@ type Encoder struct {
 	compressor compressor
 	compressed []byte
 	listpack   []byte
+	nodes      stream.Packer
+	outline    Outline
 	// version is the least that can hold the payload being encoded.
 	version int
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/element"
 	"github.com/riffledb/riffle/internal/types/hash"
+	"github.com/riffledb/riffle/internal/types/listpack"
 	"github.com/riffledb/riffle/internal/types/stream"
 )
 
@@ -242,13 +243,13 @@ func TestAListpackLongerThanItsCount(t *testing.T) {
 	limits := tx.Limits()
 	limits.HashEntries, limits.SetEntries, limits.ZSetEntries = 2*batchElements, 2*batchElements, 2*batchElements
 	defer settled(t, tx)()
-	entries := make([]byte, listpackHeader)
+	entries := make([]byte, listpack.HeaderSize)
 	for i := range texts {
-		entries = packText(entries, fmt.Appendf(nil, "%d.5", i))
+		entries = listpack.AppendText(entries, fmt.Appendf(nil, "%d.5", i))
 	}
 	for code, want := range map[byte]int{16: texts / 2, 17: texts / 2, 20: texts} {
 		parse := func(count int) (*object.Object, error) {
-			return ParseDump(append(new(Encoder).AppendString([]byte{code}, sealListpack(entries, count)), footer...), tx.Scratch)
+			return ParseDump(append(new(Encoder).AppendString([]byte{code}, listpack.Seal(entries, count)), footer...), tx.Scratch)
 		}
 		if o, err := parse(unknown); err != nil || len(checkValue(t, o)) != want {
 			t.Errorf("type %d lost elements: %v", code, err)

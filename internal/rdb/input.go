@@ -1,12 +1,13 @@
 package rdb
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/riffledb/riffle/internal/types/listpack"
 )
 
 const (
@@ -89,17 +90,7 @@ func (in *input) byte() byte {
 }
 
 // signed reads a little-endian integer of the given width.
-func (in *input) signed(width int) int64 { return signed(in.take(width)) }
-
-func signed(littleEndian []byte) (n int64) {
-	if len(littleEndian) == 8 {
-		return int64(binary.LittleEndian.Uint64(littleEndian))
-	}
-	for _, b := range littleEndian {
-		n = int64(uint64(n)>>8) | int64(b)<<56
-	}
-	return n >> (64 - 8*len(littleEndian))
-}
+func (in *input) signed(width int) int64 { return listpack.Signed(in.take(width)) }
 
 func (in *input) bigEndian(width int) (n uint64) {
 	for _, b := range in.take(width) {

@@ -35,23 +35,23 @@ func expandedSize(in []byte) (size uint64) {
 // far, costs much less than a call of copy.
 const blockSize = 16
 
-func copyBlock(to, from []byte) { *(*[blockSize]byte)(to) = [blockSize]byte(from) }
+func blockAt(b []byte, at int) *[blockSize]byte {
+	return (*[blockSize]byte)(b[at : at+blockSize : at+blockSize])
+}
+
+func wordAt(b []byte, at int) uint64 { return binary.LittleEndian.Uint64(b[at : at+8 : at+8]) }
 
 // decompress reports whether in expands to exactly fill out.
 func decompress(out, in []byte) bool {
-	at, i := 0, 0
+	at, i := expandByBlocks(out, in, 0, 0)
 	for i+1 < len(in) {
 		control := int(in[i])
 		if i++; control < longestRun {
-			switch n := control + 1; {
-			case n <= blockSize && i+blockSize <= len(in) && at+blockSize <= len(out):
-				copyBlock(out[at:at+blockSize], in[i:i+blockSize])
-			case i+n <= len(in) && at+n <= len(out):
-				copy(out[at:], in[i:i+n])
-			default:
+			if i+control >= len(in) || at+control >= len(out) {
 				return false
 			}
-			at, i = at+control+1, i+control+1
+			copy(out[at:], in[i:i+control+1])
+			at, i = expandByBlocks(out, in, at+control+1, i+control+1)
 			continue
 		}
 		n := control>>5 + 2
@@ -61,65 +61,83 @@ func decompress(out, in []byte) bool {
 			}
 		}
 		from, end := at-(control&0x1f<<8|int(in[i]))-1, at+n
-		if i++; from < 0 || end > len(out) {
+		if from < 0 || end > len(out) {
 			return false
-		}
-		if at-from >= min(n, blockSize) && end+blockSize <= len(out) {
-			for ; at < end; at, from = at+blockSize, from+blockSize {
-				copyBlock(out[at:at+blockSize], out[from:from+blockSize])
-			}
 		}
 		for at < end { // A match may overlap its own output.
 			at += copy(out[at:end], out[from:at])
 		}
-		at = end
+		at, i = expandByBlocks(out, in, at, i+1)
 	}
 	return i == len(in) && at == len(out)
 }
 
+// expandByBlocks goes on from out[at] and in[i] for as long as whole blocks will
+// do. It calls nothing, so that its variables stay in registers.
+func expandByBlocks(out, in []byte, at, i int) (int, int) {
+	for i+blockSize < len(in) && at+blockSize <= len(out) {
+		next := (*[1 + blockSize]byte)(in[i : i+1+blockSize : i+1+blockSize])
+		control := int(next[0])
+		if control < blockSize {
+			*blockAt(out, at) = [blockSize]byte(next[1:])
+			at, i = at+control+1, i+control+2
+			continue
+		}
+		n, low, size := control>>5+2, next[1], 2
+		if n == 9 {
+			n, low, size = n+int(low), next[2], 3
+		}
+		distance, end := (control&0x1f<<8|int(low))+1, at+n
+		if control < longestRun || distance > at || distance < blockSize && distance < n || end+blockSize > len(out) {
+			break
+		}
+		for ; at < end; at += blockSize {
+			*blockAt(out, at) = *blockAt(out, at-distance)
+		}
+		at, i = end, i+size
+	}
+	return at, i
+}
+
 const compressorBits = 13
 
-// A compressor remembers where each hash of four bytes was last seen.
-type compressor [1 << compressorBits]uint32
+// A compressor remembers where each hash of four bytes was last seen, modulo 2¹⁶.
+type compressor [1 << compressorBits]uint16
 
 // compress appends the compressed form of in to out.
 func (c *compressor) compress(out, in []byte) []byte {
-	width := min(bits.Len(uint(len(in)/2)), compressorBits)
-	clear(c[:1<<width])
-	literals := 0
-	for at := 1; at+4 <= len(in); {
-		word := binary.LittleEndian.Uint32(in[at : at+4])
-		seen := &c[word*0x9e3779b1>>((32-width)&31)%uint32(len(c))]
-		from := int(*seen)
-		*seen = uint32(at)
-		if at-from > farthestMatch || binary.LittleEndian.Uint32(in[from:from+4]) != word {
+	slots := 1 << min(bits.Len(uint(len(in)/2)), compressorBits)
+	clear(c[:slots])
+	literals, last := 0, len(in)-8
+	for at := 1; at <= last; {
+		word := uint32(wordAt(in, at))
+		seen := &c[word*0x9e3779b1>>(32-compressorBits)&uint32(slots-1)]
+		distance := int(uint16(at) - *seen)
+		*seen = uint16(at)
+		if uint(distance-1) >= farthestMatch || uint32(wordAt(in, at-distance)) != word {
 			at += 1 + min((at-literals)>>4, 32) // Hurry through what does not compress.
 			continue
 		}
-		if n := at - literals; 0 < n && n <= 8 && literals+8 <= len(in) {
-			out = binary.LittleEndian.AppendUint64(append(out, byte(n-1)), binary.LittleEndian.Uint64(in[literals:]))[:len(out)+1+n]
-		} else {
+		if n := at - literals; n > 8 {
 			out = appendLiterals(out, in[literals:at])
+		} else if n > 0 {
+			out = binary.LittleEndian.AppendUint64(append(out, byte(n-1)), wordAt(in, literals))[:len(out)+1+n]
 		}
-		n := commonPrefix(in[at:min(len(in), at+longestMatch)], in[from:])
-		out = appendMatch(out, at-from-1, n)
-		at += n
-		literals = at
+		literals = matchEnd(in, at+4, distance, min(last, at+longestMatch-8))
+		out, at = appendMatch(out, distance-1, literals-at), literals
 	}
 	return appendLiterals(out, in[literals:])
 }
 
-// commonPrefix returns how many bytes a and b, which is no shorter, start alike.
-func commonPrefix(a, b []byte) (n int) {
-	for ; n+8 <= len(a); n += 8 {
-		if differing := binary.LittleEndian.Uint64(a[n:n+8]) ^ binary.LittleEndian.Uint64(b[n:n+8]); differing != 0 {
-			return n + bits.TrailingZeros64(differing)/8
+// matchEnd returns where in, from at on, stops repeating what lies a distance
+// before. It compares words, of which none starts after last.
+func matchEnd(in []byte, at, distance, last int) int {
+	for ; at <= last; at += 8 {
+		if differing := wordAt(in, at) ^ wordAt(in, at-distance); differing != 0 {
+			return at + bits.TrailingZeros64(differing)>>3
 		}
 	}
-	for n < len(a) && a[n] == b[n] {
-		n++
-	}
-	return n
+	return at
 }
 
 func appendLiterals(out, text []byte) []byte {

@@ -1,5 +1,7 @@
 package rdb
 
+import "github.com/riffledb/riffle/internal/types/listpack"
+
 // A packing is one of the ways in which Redis stores many strings in one.
 type packing struct {
 	// open reads the header, and returns the number of strings that it claims,
@@ -10,15 +12,15 @@ type packing struct {
 }
 
 var (
-	listpack = &packing{(*packed).openListpack, (*packed).nextInListpack}
-	ziplist  = &packing{(*packed).openZiplist, (*packed).nextInZiplist}
-	zipmap   = &packing{(*packed).openZipmap, (*packed).nextInZipmap}
-	intset   = &packing{(*packed).openIntset, (*packed).nextInIntset}
+	asListpack = &packing{(*packed).openListpack, (*packed).nextInListpack}
+	asZiplist  = &packing{(*packed).openZiplist, (*packed).nextInZiplist}
+	asZipmap   = &packing{(*packed).openZipmap, (*packed).nextInZipmap}
+	asIntset   = &packing{(*packed).openIntset, (*packed).nextInIntset}
 )
 
 const (
-	unknownCount = -1
-	packedEnd    = 0xff
+	unknownCount = listpack.UnknownCount
+	packedEnd    = listpack.End
 	// longMark precedes a length that needs four bytes, in a ziplist or zipmap.
 	longMark = 0xfe
 )
@@ -28,7 +30,7 @@ type packed struct {
 	input
 	seen   int // Strings so far.
 	width  int // Of an intset's members.
-	digits digits
+	digits listpack.Digits
 }
 
 func (p *packed) reset(blob []byte) {
@@ -54,7 +56,7 @@ func (p *packed) nextInListpack() (text []byte, ok bool) {
 		p.expect(p.byte() == packedEnd, badEntry)
 		return nil, false
 	}
-	text, rest := cutText(p.window[p.at:], &p.digits)
+	text, rest := listpack.CutText(p.window[p.at:], &p.digits)
 	p.at = len(p.window) - len(rest)
 	p.expect(len(rest) > 0, badEntry)
 	return text, true

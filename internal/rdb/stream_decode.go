@@ -10,7 +10,7 @@ import (
 
 // streamEncoding returns the encoding of one of the type bytes for streams.
 func streamEncoding(code byte) encoding {
-	return encoding{kind: object.Stream, packing: listpack, read: func(d *decoder) {
+	return encoding{kind: object.Stream, packing: asListpack, read: func(d *decoder) {
 		r := streamReader{decoder: d, code: code, state: stream.State{Window: UsualWindow}}
 		if d.visitor == nil {
 			r.loader, r.stream = stream.NewLoader(d.target), stream.Of(d.target, nil)
@@ -85,10 +85,10 @@ func (r *streamReader) readNode() {
 	copy(name, given)
 	r.expect(len(given) == len(name), "a stream's node has a bad ID")
 	claimed := r.openPacked()
-	live, sound := r.nodes.unpack(stream.IDFrom(name), r.packed.window[r.packed.at:], claimed)
+	node, live, sound := r.nodes.Unpack(name, r.packed.window[r.packed.at:], claimed)
 	r.expect(sound, "a stream's node is unsound")
 	if r.entries += uint64(live); live > 0 {
-		r.load(stream.Content{Part: stream.Part{Kind: stream.NodePart, Name: name}, Node: r.nodes.node})
+		r.load(node)
 	}
 }
 

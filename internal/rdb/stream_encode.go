@@ -72,6 +72,16 @@ type Outline struct {
 	receipts      map[string][]receipt // By producer.
 }
 
+// reset empties o. It keeps a small map of groups, since making one is much of the cost of a small stream.
+func (o *Outline) reset() {
+	const few = 8
+	groups := o.groups
+	if *o = (Outline{}); len(groups) <= few {
+		clear(groups)
+		o.groups = groups
+	}
+}
+
 type groupOutline struct {
 	progress  stream.Progress
 	pending   []*pendingEntry
@@ -124,7 +134,7 @@ func (e *Encoder) AppendPart(b []byte, o *Outline, c *stream.Content) ([]byte, e
 		}
 		// The name is never shortened: Redis takes no other form for it.
 		b = append(appendLength(b, stream.IDSize), c.Name...)
-		return e.AppendString(b, e.packNode(o, n)), nil
+		return e.appendNode(b, o, n), nil
 	case stream.StatePart:
 		o.state = c.State
 	case stream.GroupPart:
@@ -145,6 +155,15 @@ func (e *Encoder) AppendPart(b []byte, o *Outline, c *stream.Content) ([]byte, e
 		o.receipts[string(producer)] = append(o.receipts[string(producer)], receipt{bytes.Clone(token), c.ID})
 	}
 	return b, nil
+}
+
+func (e *Encoder) appendNode(b []byte, o *Outline, n stream.Node) []byte {
+	if first := n.First().ID; o.nodes == 0 || first.Less(o.first) {
+		o.first = first
+	}
+	packed, live := e.nodes.Pack(n)
+	o.nodes, o.length = o.nodes+1, o.length+live
+	return e.AppendString(b, packed)
 }
 
 func appendUnsigned(b []byte, numbers ...uint64) []byte {
@@ -222,18 +241,18 @@ func (e *Encoder) appendGroup(b []byte, g *groupOutline, code byte) []byte {
 
 // appendStream appends the type byte and value of a stream.
 func (e *Encoder) appendStream(b []byte, s stream.Stream) []byte {
-	var o Outline
-	start := len(b)
+	o, start := &e.outline, len(b)
+	defer o.reset()
 	b = appendLength(append(b, 0), s.Nodes())
 	s.Contents(stream.Part{}, func(c *stream.Content) bool {
 		var err error
-		if b, err = e.AppendPart(b, &o, c); err != nil {
+		if b, err = e.AppendPart(b, o, c); err != nil {
 			panic(fmt.Sprintf("rdb: a node in memory is unsound: %v", err))
 		}
 		return true
 	})
 	b[start], e.version = o.code, versionOfStream(o.code)
-	return e.AppendOutline(b, &o)
+	return e.AppendOutline(b, o)
 }
 
 // StreamKey is Key for a stream, all of whose parts o has seen. Its nodes and

@@ -39,23 +39,23 @@ var redisEncodings = [256]encoding{
 	5:  {kind: object.ZSet, read: (*decoder).plain},
 	6:  {lacking: moduleTypes},
 	7:  {lacking: moduleTypes},
-	9:  {kind: object.Hash, read: (*decoder).onePacked, packing: zipmap},
-	10: {kind: object.List, read: (*decoder).onePacked, packing: ziplist},
-	11: {kind: object.Set, read: (*decoder).onePacked, packing: intset},
-	12: {kind: object.ZSet, read: (*decoder).onePacked, packing: ziplist},
-	13: {kind: object.Hash, read: (*decoder).onePacked, packing: ziplist},
-	14: {kind: object.List, read: (*decoder).quicklist, packing: ziplist},
+	9:  {kind: object.Hash, read: (*decoder).onePacked, packing: asZipmap},
+	10: {kind: object.List, read: (*decoder).onePacked, packing: asZiplist},
+	11: {kind: object.Set, read: (*decoder).onePacked, packing: asIntset},
+	12: {kind: object.ZSet, read: (*decoder).onePacked, packing: asZiplist},
+	13: {kind: object.Hash, read: (*decoder).onePacked, packing: asZiplist},
+	14: {kind: object.List, read: (*decoder).quicklist, packing: asZiplist},
 	15: streamEncoding(plainStream),
-	16: {kind: object.Hash, read: (*decoder).onePacked, packing: listpack},
-	17: {kind: object.ZSet, read: (*decoder).onePacked, packing: listpack},
-	18: {kind: object.List, read: (*decoder).quicklist, packing: listpack},
+	16: {kind: object.Hash, read: (*decoder).onePacked, packing: asListpack},
+	17: {kind: object.ZSet, read: (*decoder).onePacked, packing: asListpack},
+	18: {kind: object.List, read: (*decoder).quicklist, packing: asListpack},
 	19: streamEncoding(streamWithCounters),
-	20: {kind: object.Set, read: (*decoder).onePacked, packing: listpack},
+	20: {kind: object.Set, read: (*decoder).onePacked, packing: asListpack},
 	21: streamEncoding(streamWithActivity),
 	22: {kind: object.Hash, read: (*decoder).datedFields, dating: absolute},
-	23: {kind: object.Hash, read: (*decoder).datedPacked, packing: listpack, dating: absolute},
+	23: {kind: object.Hash, read: (*decoder).datedPacked, packing: asListpack, dating: absolute},
 	24: {kind: object.Hash, read: (*decoder).datedFields, dating: headed},
-	25: {kind: object.Hash, read: (*decoder).datedPacked, packing: listpack, dating: headed},
+	25: {kind: object.Hash, read: (*decoder).datedPacked, packing: asListpack, dating: headed},
 	26: streamEncoding(streamWithReceipts),
 	27: streamEncoding(streamWithUnheld),
 	28: {lacking: "arrays"},
@@ -91,7 +91,7 @@ type decoder struct {
 	kept    []byte // The bytes of the batch.
 
 	// Room for the parts of streams.
-	nodes  nodeUnpacker
+	nodes  stream.Unpacker
 	part   stream.Content
 	partID [stream.IDSize]byte
 }
@@ -222,7 +222,7 @@ func parseScore(text []byte) float64 {
 func (d *decoder) quicklist() {
 	for range d.counted {
 		container := uint64(packedNode)
-		if d.encoding.packing == listpack {
+		if d.encoding.packing == asListpack {
 			container = d.length()
 		}
 		if container == plainNode {
@@ -239,7 +239,7 @@ func (d *decoder) quicklist() {
 // adopt reports whether the list has taken the open listpack whole.
 func (d *decoder) adopt(claimed int) bool {
 	rest := d.packed.window[d.packed.at:]
-	if d.visitor != nil || d.encoding.packing != listpack || len(rest) == 0 || rest[len(rest)-1] != packedEnd {
+	if d.visitor != nil || d.encoding.packing != asListpack || len(rest) == 0 || rest[len(rest)-1] != packedEnd {
 		return false
 	}
 	d.flush()

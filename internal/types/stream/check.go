@@ -92,13 +92,18 @@ func survey(id ID, b []byte) (h nodeHeader, err error) {
 	return nodeHeader{label: labelOf(id), used: uint32(len(b)), live: uint32(entries - deleted), deleted: uint32(deleted), last: last}, nil
 }
 
-// OpenNode views the bytes of a NodePart. It checks them, unless a stream gave them.
-func (c *Content) OpenNode() (Node, error) {
-	id := IDFrom(c.Name)
-	if !c.stored {
-		if _, err := survey(id, c.Node); err != nil {
-			return Node{}, err
-		}
+func (c *Content) nodeHeader() (nodeHeader, error) {
+	if c.header != nil {
+		return *c.header, nil
 	}
-	return openNode(id, c.Node), nil
+	return survey(IDFrom(c.Name), c.Node)
+}
+
+// OpenNode views the bytes of a NodePart. It checks them, unless this package gave them.
+func (c *Content) OpenNode() (Node, error) {
+	h, err := c.nodeHeader()
+	if err != nil {
+		return Node{}, err
+	}
+	return openNode(h.id(), c.Node), nil
 }

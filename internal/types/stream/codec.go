@@ -40,9 +40,7 @@ func cutText(b []byte) (text, rest []byte) {
 	return b[:n], b[n:]
 }
 
-// AppendText extends the body of an entry, or the names of a node. Given those
-// names, it starts the bytes of the node.
-func AppendText(b, text []byte) []byte {
+func appendText(b, text []byte) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 }
 
@@ -64,8 +62,8 @@ type Entry struct {
 // Deleted reports whether the entry is only a trace of one. Only [Node.Next] finds those.
 func (e *Entry) Deleted() bool { return *e.tag&deletedFlag != 0 }
 
-// SharesNames reports whether the entry's fields are the node's names.
-func (e *Entry) SharesNames() bool { return e.names != nil }
+// sharesNames reports whether the entry's fields are the node's names.
+func (e *Entry) sharesNames() bool { return e.names != nil }
 
 // Len returns the number of fields that Next has yet to return.
 func (e *Entry) Len() int {
@@ -73,17 +71,6 @@ func (e *Entry) Len() int {
 		return countTexts(e.names)
 	}
 	return countTexts(e.body) / 2
-}
-
-// Texts yields what is stored of the fields that Next has yet to return: their
-// values, each after its name unless the entry shares those.
-func (e *Entry) Texts(yield func([]byte) bool) {
-	for b := e.body; len(b) > 0; {
-		var text []byte
-		if text, b = cutText(b); !yield(text) {
-			return
-		}
-	}
 }
 
 // Next takes the next field off the view.
@@ -109,16 +96,6 @@ func openNode(id ID, b []byte) Node {
 	return Node{id, names, rest}
 }
 
-// Names yields the field names that entries may share.
-func (n *Node) Names(yield func([]byte) bool) {
-	for b := n.names; len(b) > 0; {
-		var name []byte
-		if name, b = cutText(b); !yield(name) {
-			return
-		}
-	}
-}
-
 // Next makes e the next entry, deleted or not, and reports whether there is one.
 func (n *Node) Next(e *Entry) bool {
 	if len(n.rest) == 0 {
@@ -133,6 +110,13 @@ func (n *Node) Next(e *Entry) bool {
 		e.names = nil
 	}
 	return true
+}
+
+// First returns the next entry that is not deleted, of which there must be one.
+func (n Node) First() (e Entry) {
+	for n.Next(&e) && e.Deleted() {
+	}
+	return e
 }
 
 // skipTo passes the entries before id.
@@ -159,7 +143,7 @@ func textsSize(texts [][]byte, step int) (size int) {
 
 func appendTexts(b []byte, texts [][]byte, step int) []byte {
 	for i := 0; i < len(texts); i += step {
-		b = AppendText(b, texts[i])
+		b = appendText(b, texts[i])
 	}
 	return b
 }
@@ -174,18 +158,6 @@ func AppendNames(b []byte, pairs [][]byte) []byte {
 func AppendEntry(b []byte, node, id ID, pairs [][]byte) []byte {
 	d := draftOf(b, pairs)
 	return d.append(b, node, id)
-}
-
-// AppendBody is AppendEntry for an entry whose body has been put together.
-func AppendBody(b []byte, node, id ID, body []byte, sharesNames, deleted bool) []byte {
-	tag := uint64(len(body)) << flagBits
-	if !sharesNames {
-		tag |= ownNamesFlag
-	}
-	if deleted {
-		tag |= deletedFlag
-	}
-	return append(appendHead(b, tag, node, id), body...)
 }
 
 func appendHead(b []byte, tag uint64, node, id ID) []byte {

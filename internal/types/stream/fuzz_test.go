@@ -31,7 +31,7 @@ func newObject(t arenatest.T) *object.Object {
 // store returns the name and the value of each part, as texts.
 func store(s Stream) (stored []byte) {
 	s.Parts(nil, func(name, value []byte) bool {
-		stored = AppendText(AppendText(stored, name), value)
+		stored = appendText(appendText(stored, name), value)
 		return true
 	})
 	return stored

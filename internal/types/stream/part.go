@@ -44,7 +44,7 @@ type Part struct {
 
 // Append appends the whole name.
 func (p Part) Append(b []byte) []byte {
-	return append(AppendText(append(b, byte(p.Kind)), p.Group), p.Name...)
+	return append(appendText(append(b, byte(p.Kind)), p.Group), p.Name...)
 }
 
 // partOf takes apart a name that is known to be sound. No name at all is the least.
@@ -82,8 +82,8 @@ type Content struct {
 	Held  bool
 	// ID is the one in a receipt.
 	ID ID
-	// stored means that Node lies in a stream, and so is sound.
-	stored bool
+	// header is that of Node, if it is known to be sound.
+	header *nodeHeader
 }
 
 func appendNumbers(b []byte, numbers ...int64) []byte {
@@ -110,7 +110,7 @@ func (c *Content) value(room []byte) []byte {
 		return appendNumbers(room, c.Activity.Seen, c.Activity.Active)
 	case PendingPart:
 		if room = appendNumbers(room, c.Delivery.Time, c.Delivery.Count, int64(c.Delivery.Turn)); c.Held {
-			room = AppendText(room, c.Owner)
+			room = appendText(room, c.Owner)
 		}
 		return room
 	}
@@ -130,7 +130,7 @@ func (c *Content) Parse(name, value []byte) error {
 		c.State = State{v.id(), v.id(), v.signed(), Window{v.signed(), v.signed()}, v.signed(), v.signed()}
 		v.expect(len(c.Name) == 0)
 	case NodePart:
-		c.Node, c.stored, v.rest = value, false, nil
+		c.Node, c.header, v.rest = value, nil, nil
 	case GroupPart:
 		c.Progress = Progress{v.id(), v.signed()}
 	case ConsumerPart:

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"fmt"
+	"sync"
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
@@ -44,7 +45,7 @@ func (s Stream) fill(c *Content, e entry.Entry) {
 	case StatePart:
 		c.State = s.state
 	case NodePart:
-		c.Node, c.stored = node(e).bytes(), true
+		c.Node, c.header = node(e).bytes(), node(e).header()
 	case GroupPart:
 		c.Progress = payload[group](e).progress
 	case ConsumerPart:
@@ -79,19 +80,23 @@ func (s Stream) Parts(from []byte, yield func(name, value []byte) bool) {
 	})
 }
 
+var contents = sync.Pool{New: func() any { return new(Content) }}
+
 // Contents is Parts, with the parts taken apart.
 func (s Stream) Contents(from Part, yield func(*Content) bool) {
-	c, more := Content{}, true
+	c, more := contents.Get().(*Content), true
+	defer contents.Put(c)
+	*c = Content{}
 	if from.Kind == StatePart {
-		s.fill(&c, 0)
-		more, from = yield(&c), Part{Kind: NodePart}
+		s.fill(c, 0)
+		more, from = yield(c), Part{Kind: NodePart}
 	}
 	walk := func(g Group) {
 		t := s.treeOf(c.Kind, g)
 		t.Walk(rankFrom(t, from.key(), from.Name), t.Len(), false, func(e entry.Entry) bool {
 			c.Name = e.Name()
-			s.fill(&c, e)
-			more = yield(&c)
+			s.fill(c, e)
+			more = yield(c)
 			return more
 		})
 	}
@@ -157,7 +162,7 @@ func (s Stream) put(c *Content) error {
 }
 
 func (s Stream) putNode(c *Content) error {
-	h, err := survey(IDFrom(c.Name), c.Node)
+	h, err := c.nodeHeader()
 	if err != nil {
 		return err
 	}

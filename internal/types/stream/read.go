@@ -96,12 +96,11 @@ func (s Stream) locate(e *Entry, id ID) node {
 }
 
 // First returns the first entry, or one with the zero ID if there is none.
-func (s Stream) First() (e Entry) {
-	if s.length > 0 {
-		for r := s.head.open(); r.Next(&e) && e.Deleted(); {
-		}
+func (s Stream) First() Entry {
+	if s.length == 0 {
+		return Entry{}
 	}
-	return e
+	return s.head.open().First()
 }
 
 // Last returns the last entry, or one with the zero ID if there is none.

@@ -50,7 +50,7 @@ func (s Stream) book() *receiptBook {
 
 // AppendReceiptName appends the name of the receipt for a producer's message.
 func AppendReceiptName(b, producer, token []byte) []byte {
-	return append(AppendText(b, producer), token...)
+	return append(appendText(b, producer), token...)
 }
 
 // SplitReceiptName is the inverse of [AppendReceiptName].

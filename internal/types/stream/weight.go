@@ -73,7 +73,7 @@ func entryWeight(node, id ID, body []byte, sharesNames bool) int {
 func nodeWeight(n Node) int {
 	weight := namesWeight(n.names)
 	for e := (Entry{}); n.Next(&e); {
-		weight += entryWeight(n.ID, e.ID, e.body, e.SharesNames())
+		weight += entryWeight(n.ID, e.ID, e.body, e.sharesNames())
 	}
 	return weight
 }

@@ -1,4 +1,8 @@
-package rdb
+// Package listpack reads and writes Redis's packed sequence of strings and integers.
+//
+// A listpack is its size in four bytes, its count in two, its entries and [End].
+// An entry ends in its own size, which is read backwards.
+package listpack
 
 import (
 	"encoding/binary"
@@ -8,30 +12,32 @@ import (
 	"github.com/riffledb/riffle/internal/number"
 )
 
-// A listpack is its size in four bytes, its count in two, its entries and
-// packedEnd. An entry ends in its own size, which is read backwards.
 const (
-	listpackHeader = 6
-	// disputedSize is the least size of an entry whose ending some versions pad.
-	disputedSize = 1<<14 - 1
+	// HeaderSize is that of the size and the count.
+	HeaderSize = 6
+	// End follows the last entry.
+	End = 0xff
+	// UnknownCount stands for a count that is too large for the header.
+	UnknownCount = -1
 )
 
-// sealListpack completes b, which is room for a header and then count entries.
-func sealListpack(b []byte, count int) []byte {
-	b = append(b, packedEnd)
+// Seal completes b, which is room for a header and then count entries.
+func Seal(b []byte, count int) []byte {
+	b = append(b, End)
 	binary.LittleEndian.PutUint32(b, uint32(len(b)))
 	binary.LittleEndian.PutUint16(b[4:], uint16(min(count, 0xffff)))
 	return b
 }
 
-func packInt(b []byte, n int64) []byte {
-	if uint64(n) < 1<<7 {
+// AppendInt appends an entry.
+func AppendInt(b []byte, n int64) []byte {
+	if uint64(n) < SmallLimit {
 		return append(b, byte(n), 1)
 	}
-	return packWideInt(b, n)
+	return appendWideInt(b, n)
 }
 
-func packWideInt(b []byte, n int64) []byte {
+func appendWideInt(b []byte, n int64) []byte {
 	switch magnitude := bits.Len64(uint64(n ^ n>>63)); {
 	case magnitude <= 12:
 		return append(b, 0xc0|byte(n>>8)&0x1f, byte(n), 2)
@@ -43,16 +49,17 @@ func packWideInt(b []byte, n int64) []byte {
 	return append(binary.LittleEndian.AppendUint64(append(b, 0xf4), uint64(n)), 9)
 }
 
-func packText(b, text []byte) []byte {
-	if len(text) > 0 && text[0] <= '9' {
+// AppendText appends an entry, which is an integer if text spells one.
+func AppendText(b, text []byte) []byte {
+	if len(text) > 0 && MayStartInt(text[0]) {
 		if n, ok := number.ParseInt(text); ok {
-			return packInt(b, n)
+			return AppendInt(b, n)
 		}
 	}
 	start := len(b)
 	switch n := len(text); {
-	case n < 1<<6:
-		return append(append(append(b, 0x80|byte(n)), text...), byte(1+n))
+	case n < ShortLimit:
+		return append(append(append(b, ShortTag|byte(n)), text...), byte(1+n))
 	case n < 1<<12:
 		b = append(b, 0xe0|byte(n>>8), byte(n))
 	default:
@@ -70,7 +77,7 @@ func packText(b, text []byte) []byte {
 
 // The functions below take an entry off the front of b, which is not trusted.
 // If there is no sound one of the kind, rest is empty. Otherwise it is not,
-// since an entry has at least packedEnd after it.
+// since an entry has at least End after it.
 
 // cutEntry returns a text, or else nil and an integer.
 func cutEntry(b []byte) (text []byte, n int64, rest []byte) {
@@ -91,11 +98,22 @@ func cutEntry(b []byte) (text []byte, n int64, rest []byte) {
 		start, size = 5, 5+int(binary.LittleEndian.Uint32(b[1:]))
 	case 0xf0 < tag && tag <= 0xf4:
 		size = 1 + [...]int{2, 3, 4, 8}[tag-0xf1]
-		return nil, signed(b[1:min(size, len(b))]), afterEntry(b, size)
+		return nil, Signed(b[1:min(size, len(b))]), afterEntry(b, size)
 	default:
 		return nil, 0, nil
 	}
 	return b[start:min(size, len(b))], 0, afterEntry(b, size)
+}
+
+// Signed returns an integer of up to eight bytes.
+func Signed(littleEndian []byte) (n int64) {
+	if len(littleEndian) == 8 {
+		return int64(binary.LittleEndian.Uint64(littleEndian))
+	}
+	for _, b := range littleEndian {
+		n = int64(uint64(n)>>8) | int64(b)<<56
+	}
+	return n >> (64 - 8*len(littleEndian))
 }
 
 // afterEntry passes size bytes and the copy of that number which ends them:
@@ -120,7 +138,8 @@ func afterEntry(b []byte, size int) (rest []byte) {
 	return b[end:]
 }
 
-func cutInt(b []byte) (n int64, rest []byte) {
+// CutInt returns an integer, even one that is spelled out.
+func CutInt(b []byte) (n int64, rest []byte) {
 	if len(b) > 2 && b[0] < 0x80 && b[1] == 1 {
 		return int64(b[0]), b[2:]
 	}
@@ -134,11 +153,11 @@ func cutInt(b []byte) (n int64, rest []byte) {
 	return 0, nil
 }
 
-// digits is room for the text of an integer.
-type digits [20]byte
+// Digits is room for the text of an integer.
+type Digits [20]byte
 
-// cutText returns a text that lies in b or in room.
-func cutText(b []byte, room *digits) (text, rest []byte) {
+// CutText returns a text that lies in b or in room.
+func CutText(b []byte, room *Digits) (text, rest []byte) {
 	if len(b) > 0 && b[0]&0xc0 == 0x80 {
 		if size := 1 + int(b[0]&0x3f); size+1 < len(b) && int(b[size]) == size {
 			return b[1:size], b[size+1:]
