@@ -25,7 +25,7 @@ func Start(t testing.TB, shards, members int, args ...string) []Shard {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := cluster.Form(ctx, nodes...); err != nil {
+	if err := Form(ctx, nodes...); err != nil {
 		t.Fatal(err)
 	}
 	return started

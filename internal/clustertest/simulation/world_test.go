@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/cluster"
+	"github.com/riffledb/riffle/internal/clustertest"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/server"
 	"github.com/riffledb/riffle/internal/simnet"
@@ -232,7 +233,7 @@ func (w *world) form(sizes []int) (ids []string, err error) {
 	}
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
 	defer cancel()
-	if err := cluster.Form(ctx, shards...); err != nil {
+	if err := clustertest.Form(ctx, shards...); err != nil {
 		return nil, err
 	}
 	for _, members := range shards {
