@@ -181,7 +181,7 @@ func TestArrivingKeysAreOutOfReach(t *testing.T) {
 	p := startPair(t, 1, "--notify-keyspace-events", "KAn")
 	source, target, listener := p.from[0].Dial(), p.to[0].Dial(), p.to[0].Dial()
 	run(t, listener, "PSUBSCRIBE __keyspace@*")
-	run(t, source, "SET {b}flushed 1")
+	run(t, source, "DEBUG SET-ACTIVE-EXPIRE 0;SET {b}flushed 1") // A key is to expire only once it has arrived.
 	finish := p.pauseAt(slotOfB, "caught up")
 	run(t, source, "FLUSHALL;SET {b}kept 1;SET {b}brief 1 PX 1")
 	for _, q := range []string{"SCAN 0", "KEYS *", "RANDOMKEY", "INFO keyspace"} {

@@ -34,10 +34,19 @@ type Member struct {
 // command-line arguments.
 func StartMember(t testing.TB, args ...string) *Member {
 	t.Helper()
-	m := &Member{Addr: "127.0.0.1:0", Peer: "127.0.0.1:0", t: t, args: args, disk: vfs.NewMem(1)}
+	m := &Member{Addr: freeAddress(t), Peer: freeAddress(t), t: t, args: args, disk: vfs.NewMem(1)}
 	t.Cleanup(m.Stop)
 	m.Start()
 	return m
+}
+
+// freeAddress returns one that no other test is given while the member is stopped.
+func freeAddress(t testing.TB) string {
+	port, err := redistest.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "127.0.0.1:" + port
 }
 
 // Start runs a member that has been stopped.

@@ -13,12 +13,8 @@ import (
 	"time"
 )
 
-const (
-	// timeout bounds every wait, so a hung server fails the test that hung it.
-	timeout = 30 * time.Second
-	// hangUpWait is how long Closed gives the peer to hang up.
-	hangUpWait = 2 * time.Second
-)
+// timeout bounds every wait, so a hung server fails the test that hung it.
+const timeout = 30 * time.Second
 
 // A Conn is a client connection. Any I/O or protocol error fails the test.
 type Conn struct {
@@ -83,7 +79,7 @@ func (c *Conn) Send(args ...string) {
 // SendRaw sends data as it is.
 func (c *Conn) SendRaw(data string) {
 	c.t.Helper()
-	c.allow(timeout)
+	c.allow()
 	if _, err := io.WriteString(c.conn, data); err != nil {
 		c.t.Fatalf("sending %.80q: %v", data, err)
 	}
@@ -92,7 +88,7 @@ func (c *Conn) SendRaw(data string) {
 // Receive returns the next reply or push message.
 func (c *Conn) Receive() Reply {
 	c.t.Helper()
-	c.allow(timeout)
+	c.allow()
 	reply, err := ReadReply(c.in)
 	if err != nil {
 		c.t.Fatalf("receiving a reply: %v", err)
@@ -101,9 +97,9 @@ func (c *Conn) Receive() Reply {
 }
 
 // Closed reports whether the peer has hung up, leaving nothing more to
-// receive. It waits up to two seconds for that.
+// receive. It waits for that, or for something to receive.
 func (c *Conn) Closed() bool {
-	c.allow(hangUpWait)
+	c.allow()
 	_, err := c.in.Peek(1)
 	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
 }
@@ -113,9 +109,9 @@ func (c *Conn) Close() {
 	c.conn.Close()
 }
 
-func (c *Conn) allow(d time.Duration) {
+func (c *Conn) allow() {
 	// This fails only on a closed connection, which the next I/O reports.
-	_ = c.conn.SetDeadline(time.Now().Add(d))
+	_ = c.conn.SetDeadline(time.Now().Add(timeout))
 }
 
 // Encode returns a command as a client sends it.

@@ -40,7 +40,7 @@ func StartRedis(t testing.TB, args ...string) (addr string) {
 func start(t testing.TB, path string, args []string) (addr string) {
 	t.Helper()
 	var err error
-	// Another process may take the chosen port before Redis binds it.
+	// A process that asks for the chosen port may take it before Redis binds it.
 	for range 3 {
 		if addr, err = launch(t, path, args); err == nil {
 			return addr
@@ -123,13 +123,24 @@ func launch(t testing.TB, path string, args []string) (addr string, err error) {
 	return "", fmt.Errorf("redis-server did not start:\n%s", log.text.String())
 }
 
-// FreePort returns a loopback TCP port that was unused a moment ago.
+// FreePort returns an unused loopback TCP port. It leaves a connection there in
+// TIME_WAIT, so that for a minute the system gives it only to one who asks by number.
 func FreePort() (string, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
 	defer l.Close()
+	far, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		return "", err
+	}
+	defer far.Close()
+	near, err := l.Accept()
+	if err != nil {
+		return "", err
+	}
+	near.Close() // The end that closes first is the one that waits.
 	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port), nil
 }
 

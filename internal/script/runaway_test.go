@@ -60,8 +60,17 @@ func TestScriptThatWroteIsUnkillable(t *testing.T) {
 		"wrote later": "local start = os.clock() while os.clock() - start < 0.003 do end redis.call('SET', 'k', 1) while true do end",
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, other := startRunaway(t, 1, eval(source))
-			expect(t, other.Do("SCRIPT", "KILL"), "(error) UNKILLABLE")
+			// On a loaded machine the kill may come before the write, which must then never happen.
+			redistest.Eventually(t, "a kill that comes after the write", func() bool {
+				runaway, other := startRunaway(t, 1, eval(source))
+				if reply := other.Do("SCRIPT", "KILL"); reply.IsError() {
+					expect(t, reply, "(error) UNKILLABLE")
+					return true
+				}
+				expect(t, runaway.Receive(), "(error) ERR Script killed")
+				expect(t, other.Do("DBSIZE"), "(integer) 0")
+				return false
+			})
 		})
 	}
 }

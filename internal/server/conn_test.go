@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +51,10 @@ func TestClientThatDoesNotReadIsPaused(t *testing.T) {
 		idler, observer := redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr)
 		observer.Do("SET", "big", strings.Repeat("v", 1<<20))
 		idler.SendRaw(strings.Repeat("GET big\nINCR done\n", count))
-		eventually(t, "the reply limit", func() bool { return observer.Do("INCRBY", "done", "0").Text >= "30" })
+		eventually(t, "the reply limit", func() bool {
+			done, _ := strconv.Atoi(observer.Do("GET", "done").Text) // Missing is none.
+			return done >= 30
+		})
 		if done := observer.Do("GET", "done").Text; len(done) > 2 {
 			t.Fatalf("%s MB of replies are waiting", done)
 		}

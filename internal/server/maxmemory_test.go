@@ -117,10 +117,13 @@ func TestClientsThatHoldMostAreEvicted(t *testing.T) {
 	s := servertest.Start(t, "--maxmemory-clients", "1mb")
 	conn, small, exempt, large := redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr), redistest.Dial(t, s.Addr)
 	exempt.Do("CLIENT", "NO-EVICT", "ON")
-	for client, size := range map[*redistest.Conn]int{small: 100 << 10, exempt: 700 << 10, large: 500 << 10} {
+	queue := func(client *redistest.Conn, size int) {
 		client.Do("MULTI")
 		client.Send("ECHO", strings.Repeat("x", size))
 	}
+	queue(large, 500<<10) // First, lest it be dropped while it is sending.
+	queue(small, 100<<10)
+	queue(exempt, 700<<10)
 	for infoNumber(t, conn, "evicted_clients") == 0 {
 		time.Sleep(time.Millisecond)
 	}

@@ -11,12 +11,14 @@ import (
 
 // occupy listens on a free loopback port.
 func occupy(t *testing.T) (l net.Listener, port string) {
-	l, err := net.Listen("tcp4", "127.0.0.1:0")
+	port, err := redistest.FreePort()
+	if err == nil {
+		l, err = net.Listen("tcp4", "127.0.0.1:"+port)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { l.Close() })
-	_, port, _ = net.SplitHostPort(l.Addr().String())
 	return l, port
 }
 
