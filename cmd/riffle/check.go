@@ -84,6 +84,10 @@ func describeSnapshot(out io.Writer, r *persist.Report) {
 }
 
 func describeJournal(out io.Writer, r *persist.Report) {
+	if r.NoJournal {
+		fmt.Fprintln(out, "Journal: none, so no write since the snapshot is here")
+		return
+	}
 	if r.JournalDamage == nil {
 		fmt.Fprintf(out, "Journal: intact. Records since the snapshot: %d\n", r.Records)
 	} else {

@@ -49,6 +49,11 @@ func TestCheckLeadsFromDamageToARunningServer(t *testing.T) {
 			t.Errorf("%s: %v, %v", file.Name(), info.Mode(), err)
 		}
 	}
+	backup := t.TempDir()
+	writeFile(t, filepath.Join(backup, "riffle.snapshot"), readFile(t, filepath.Join(dir, "riffle.snapshot")))
+	spawn(t, dir, "check", backup).expectExit(0, "Journal: none")
+	writeFile(t, filepath.Join(backup, "riffle.member"), "")
+	spawn(t, dir, "check", backup).expectExit(1, "a member of a cluster")
 	spawn(t, dir, "check").expectExit(2, "Usage")
 	spawn(t, dir, "check", t.TempDir()).expectExit(1, "holds neither")
 }

@@ -23,6 +23,8 @@ type Report struct {
 	Salvage        *snapshot.Salvage
 	Keys           int // In the snapshot, not counting those lost.
 
+	// NoJournal means that the directory has no file of one.
+	NoJournal bool
 	// JournalDamage is why the journal can be trusted only up to some record, or nil.
 	JournalDamage error
 	// Records counts those to be replayed, and LastWrite is the latest time in them, if any.
@@ -51,6 +53,9 @@ func Check(dir vfs.FS, groups []command.Group, repair bool) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := dir.Stat(memberName); err == nil {
+		return nil, fmt.Errorf("%s holds the data of a member of a cluster, and only a single server's can be checked", dir.Path("."))
+	}
 	if len(own) == 0 {
 		return nil, fmt.Errorf("%s holds neither %s nor a journal", dir.Path("."), snapshotName)
 	}
@@ -61,6 +66,7 @@ func Check(dir vfs.FS, groups []command.Group, repair bool) (*Report, error) {
 		return nil, err
 	}
 	c := checker{dir: dir, repair: repair, journals: slices.DeleteFunc(own, func(name string) bool { return !isJournal(name) })}
+	c.NoJournal = len(c.journals) == 0
 	if c.commands, err = command.NewTable(groups, nil); err != nil {
 		return nil, err
 	}

@@ -254,3 +254,20 @@ func TestMissingSnapshotStopsStartUp(t *testing.T) {
 	m.start()
 	m.expect("DBSIZE", "(integer) 0")
 }
+
+func TestWhatFollowsASnapshotStopsStartUp(t *testing.T) {
+	const name = "riffle.snapshot"
+	m := newMachine(t)
+	m.start()
+	m.expect("SET k v", "OK")
+	m.expect("SAVE", "OK")
+	m.stop()
+	joined := strings.Repeat(m.files()[name], 2)
+	m.write(name, []byte(joined))
+	m.refuses(name, "more follows", "riffle check")
+	if report := m.check(true); report.Keys != 1 || m.files()[name+".original"] != joined {
+		t.Errorf("the report is %+v", report)
+	}
+	m.start()
+	m.expect("GET k", `"v"`)
+}

@@ -84,13 +84,19 @@ func setAside(dir vfs.FS, names []string, why string) (paths []string, err error
 
 var errNoSnapshot = errors.New("the file is missing, and the journal is of no use without it")
 
+var errTrailing = errors.New("the snapshot ends, but more follows, as in files joined together")
+
+// readSnapshot has read go through a snapshot to its end, which must be the file's.
 func readSnapshot(dir vfs.FS, name string, read func(d *snapshot.Decoder, size int64) error) error {
 	err := vfs.Read(dir, name, func(file *io.SectionReader) error {
 		d, err := snapshot.NewDecoder(file, file.Size())
 		if err != nil {
 			return err
 		}
-		return read(d, file.Size())
+		if err := read(d, file.Size()); err != nil || d.Offset() == file.Size() {
+			return err
+		}
+		return &snapshot.Error{Offset: d.Offset(), Err: errTrailing}
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errNoSnapshot
