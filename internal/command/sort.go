@@ -164,6 +164,9 @@ func (s *sorter) store(w *resp.Writer) error {
 		return err
 	}
 	result := s.tx.Scratch(object.List)
+	if s.resultLen() > 0 {
+		list.Of(result).Reserve(s.resultLen(), len(s.weights.text))
+	}
 	for i := range s.resultLen() {
 		list.Of(result).Push(list.Right, s.weights.at(i))
 	}
