@@ -90,6 +90,17 @@ func (d Dict) FindEach(names [][]byte, step int, found func(i int, at Spot)) {
 	}
 }
 
+// FindNew is FindEach for the names that are missing, and reports whether all were.
+func (d Dict) FindNew(names [][]byte, missing func(i int, at Spot)) (all bool) {
+	all = true
+	d.FindEach(names, 1, func(i int, at Spot) {
+		if all = all && at.Entry == 0; all {
+			missing(i, at)
+		}
+	})
+	return all
+}
+
 func (d Dict) findBatch(names [][]byte, i, step int, found func(int, Spot)) (next int) {
 	var room [table.BatchSize]table.Position
 	positions := room[:0]

@@ -1,6 +1,7 @@
 package dict
 
 import (
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/table"
 )
@@ -24,4 +25,27 @@ func (d Dict) Refill(n int, at func(i int) entry.Entry) {
 		}
 	}
 	d.MarkChanged()
+}
+
+// Load gives a linked dict, which has neither guard nor index, the entry that build
+// allocates for each name. If one of those is not new it stops, and reports false.
+// The dict is then good only for freeing.
+func (d Dict) Load(names [][]byte, build func(i int) entry.Entry) (distinct bool) {
+	d.MarkChanged()
+	var positions [table.BatchSize]table.Position
+	for from := 0; from < len(names); from += len(positions) {
+		batch, t := positions[:min(len(names)-from, len(positions))], d.Table()
+		for i := range batch {
+			batch[i] = d.Hasher.Position(names[from+i])
+			d.Batch.Add(t, batch[i])
+		}
+		d.Batch.Reset()
+		for i, pos := range batch {
+			if e := build(from + i); !d.Table().Add(d.Arena, d.Hasher, pos, e) { // Build may move the record.
+				d.Arena.Free(arena.Ref(e))
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/object"
 	"github.com/riffledb/riffle/internal/types/dict"
 	"github.com/riffledb/riffle/internal/types/hash"
@@ -83,10 +84,16 @@ func (b *Builder) addFields(batch []Element) error {
 	if !h.Exists() {
 		h.Reserve(b.count)
 	}
-	return b.addNew(func(i int, at dict.Spot) {
+	if h.IsPacked() {
+		return unlessDistinct(h.FindNew(b.names, func(i int, at dict.Spot) {
+			e := &batch[i]
+			h.Load(at, e.Name, e.Value, e.Number, e.Deadline)
+		}))
+	}
+	return unlessDistinct(h.Dict.Load(b.names, func(i int) entry.Entry {
 		e := &batch[i]
-		h.Load(at, e.Name, e.Value, e.Number, e.Deadline)
-	})
+		return h.NewField(e.Name, e.Value, e.Number, e.Deadline)
+	}))
 }
 
 func (b *Builder) addScored(batch []Element) error {
@@ -103,18 +110,14 @@ func (b *Builder) addScored(batch []Element) error {
 	if !b.object.Exists() {
 		b.zset = zset.NewLoader(z, b.count, b.Gradual)
 	}
-	return b.addNew(func(i int, at dict.Spot) { b.zset.Load(at, batch[i].Name, batch[i].Score()) })
+	return unlessDistinct(b.zset.Load(b.names, func(i int) float64 { return batch[i].Score() }))
 }
 
-func (b *Builder) addNew(add func(i int, at dict.Spot)) (err error) {
-	dict.Dict{Object: b.object}.FindEach(b.names, 1, func(i int, at dict.Spot) {
-		if at.Entry != 0 {
-			err = ErrDuplicate
-		} else {
-			add(i, at)
-		}
-	})
-	return err
+func unlessDistinct(distinct bool) error {
+	if distinct {
+		return nil
+	}
+	return ErrDuplicate
 }
 
 func (b *Builder) addMembers(batch []Element) error {
@@ -125,10 +128,7 @@ func (b *Builder) addMembers(batch []Element) error {
 	if !s.Exists() {
 		s.Reserve(b.count, b.names)
 	}
-	if s.Load(b.names) < len(b.names) {
-		return ErrDuplicate
-	}
-	return nil
+	return unlessDistinct(s.Load(b.names))
 }
 
 func (b *Builder) addParts(batch []Element) error {

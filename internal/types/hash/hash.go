@@ -104,6 +104,11 @@ func (h Hash) put(at dict.Spot, name, value []byte, d object.Deadline) (added bo
 
 func (h Hash) insert(at dict.Spot, name, value []byte, number uint64, d object.Deadline) {
 	e, payload := h.Insert(at, name, payloadSize(value, number, d))
+	h.complete(e, payload, value, number, d)
+}
+
+// complete writes the payload of a new entry, and accounts for it.
+func (h Hash) complete(e entry.Entry, payload arena.Ref, value []byte, number uint64, d object.Deadline) {
 	putPayload(payload, value, number, d)
 	word := h.Word()
 	if *word = max(*word, number+1); d != object.Never {

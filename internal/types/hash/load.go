@@ -28,6 +28,14 @@ func (h Hash) Load(at dict.Spot, name, value []byte, number uint64, d object.Dea
 	h.insert(at, name, value, number, min(d, LastDeadline))
 }
 
+// NewField returns a field that a hash that is not packed must take by [dict.Dict.Load].
+func (h Hash) NewField(name, value []byte, number uint64, d object.Deadline) entry.Entry {
+	d = min(d, LastDeadline)
+	e, payload := entry.New(h.Arena, name, payloadSize(value, number, d))
+	h.complete(e, payload, value, number, d)
+	return e
+}
+
 // LoadPacked gives a missing hash n fields with one allocation. It does nothing
 // unless they stay packed, have no deadlines, are in added order and differ.
 func (h Hash) LoadPacked(n int, field func(i int) (name, value []byte, number uint64, d object.Deadline)) (loaded bool) {

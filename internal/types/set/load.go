@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/entry"
 	"github.com/riffledb/riffle/internal/number"
+	"github.com/riffledb/riffle/internal/object"
 )
 
 // Reserve readies a missing set for the n members that are about to be loaded,
@@ -43,8 +44,20 @@ func isText(member []byte) bool {
 	return !isInteger
 }
 
-// Load is Add for a set that has been given its form already.
-func (s Set) Load(members [][]byte) (added int) {
+// Load adds members to a set that has neither guard nor index, and reports whether
+// all were new. If not, the set is good only for freeing.
+func (s Set) Load(members [][]byte) (distinct bool) {
+	if s.Form() != object.Linked {
+		return s.putAll(members) == len(members)
+	}
+	return s.Dict().Load(members, func(i int) entry.Entry {
+		e, _ := entry.New(s.Arena, members[i], 0)
+		return e
+	})
+}
+
+// putAll is Add for a set that has been given its form already.
+func (s Set) putAll(members [][]byte) (added int) {
 	for len(members) > 0 && s.isIntegers() {
 		if s.put(members[0]) {
 			added++

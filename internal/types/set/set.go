@@ -116,7 +116,7 @@ func (s Set) Text(h Handle, room *Digits) []byte {
 // decides the form beforehand, as if all were.
 func (s Set) Add(members ...[]byte) (added int) {
 	s.expect(len(members), members[0])
-	return s.Load(members)
+	return s.putAll(members)
 }
 
 func (s Set) putEach(members [][]byte) (added int) {

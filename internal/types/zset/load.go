@@ -34,13 +34,17 @@ func NewLoader(z ZSet, n int, gradual bool) Loader {
 	return Loader{z, make([]ranking, 0, n)}
 }
 
-// Load adds a member that a search did not find.
-func (l *Loader) Load(at dict.Spot, member []byte, score float64) {
+// Load adds members, and reports whether all were new. If not, the set is good only for freeing.
+func (l *Loader) Load(members [][]byte, score func(i int) float64) (distinct bool) {
 	if l.unranked == nil {
-		l.Put(at, member, score)
-	} else {
-		l.unranked = append(l.unranked, ranking{Key: keyOf(score), Value: l.insert(at, member, score)})
+		return l.dict.FindNew(members, func(i int, at dict.Spot) { l.Put(at, members[i], score(i)) })
 	}
+	return l.dict.Load(members, func(i int) entry.Entry {
+		e, payload := entry.New(l.dict.Arena, members[i], scoreSize)
+		*arena.At[float64](payload) = score(i)
+		l.unranked = append(l.unranked, ranking{Key: keyOf(Score(e)), Value: e})
+		return e
+	})
 }
 
 // Finish makes the set ready for use.
