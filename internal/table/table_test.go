@@ -52,12 +52,15 @@ func (f *fixture) find(id int) entry.Entry {
 func (f *fixture) put(id int) {
 	old := f.find(id)
 	e, _ := entry.New(f.arena, nameOf(id), 0)
-	if f.model[id] = e; old == 0 {
+	switch f.model[id] = e; {
+	case id%2 == 0 && old == 0:
 		f.Insert(f.arena, f.hasher, f.position(id), e)
-		return
+	case f.Add(f.arena, f.hasher, f.position(id), e) != (old == 0):
+		f.t.Fatalf("Add is wrong about whether %d is new", id)
+	case old != 0:
+		f.Replace(f.position(id), old, e)
+		f.arena.Free(arena.Ref(old))
 	}
-	f.Replace(f.position(id), old, e)
-	f.arena.Free(arena.Ref(old))
 }
 
 func (f *fixture) delete(id int) {

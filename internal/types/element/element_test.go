@@ -81,8 +81,10 @@ func TestDuplicatesAreRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom([]object.Type{object.Hash, object.Set, object.ZSet}).Draw(t, "type")
 		batch := make([]Element, rapid.IntRange(1, 30).Draw(t, "count"))
+		prefix := rapid.SampledFrom([]string{"", "m"}).Draw(t, "prefix")
+		deadline := object.Deadline(rapid.IntRange(0, 1).Draw(t, "deadline"))
 		for i := range batch {
-			batch[i].Name = fmt.Append(nil, i)
+			batch[i] = Element{Name: fmt.Append(nil, prefix, i), Deadline: deadline}
 		}
 		var b Builder
 		b.Start(newObject(t, kind), len(batch)+1)
