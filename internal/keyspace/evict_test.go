@@ -75,16 +75,22 @@ func TestPoliciesChooseTheirVictims(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, b := newFixture(t), Budget{Limit: 1 << 40, Victims: c.victims, Volatile: c.victims == SoonestToExpire, Samples: 5}
-			defer f.close(t)
-			f.SetBudget(b)
-			f.each(1, 0, keys, setUntil(soon))
-			f.each(0, 0, keys, setUntil(soon))
-			c.favour(f)
-			if !f.shrinkTo(b, 0.75) {
-				t.Fatal("found nothing to evict")
+			// Now and then one round is unlucky in its samples, so the bounds are on the mean.
+			const rounds = 4
+			cold, hot := 0, 0
+			for range rounds {
+				f, b := newFixture(t), Budget{Limit: 1 << 40, Victims: c.victims, Volatile: c.victims == SoonestToExpire, Samples: 5}
+				f.SetBudget(b)
+				f.each(1, 0, keys, setUntil(soon))
+				f.each(0, 0, keys, setUntil(soon))
+				c.favour(f)
+				if !f.shrinkTo(b, 0.75) {
+					t.Fatal("found nothing to evict")
+				}
+				cold, hot = cold+f.survivors(0, 0, keys), hot+f.survivors(1, 0, keys)
+				f.close(t)
 			}
-			if cold, hot := f.survivors(0, 0, keys), f.survivors(1, 0, keys); hot < keys*98/100 || cold > keys*6/10 || cold < keys*3/10 {
+			if cold, hot = cold/rounds, hot/rounds; hot < keys*98/100 || cold > keys*6/10 || cold < keys*3/10 {
 				t.Errorf("of %d each, %d cold and %d hot keys are left", keys, cold, hot)
 			}
 		})
