@@ -18,7 +18,7 @@ func TestInBrowser(t *testing.T) {
 		run  func(*testing.T, context.Context)
 	}{
 		{"empty", emptyViews}, {"text", bytesStayText}, {"tree", treeByKeyboard}, {"pages", pagesOfEveryType},
-		{"prompt", commandPrompt}, {"users", signingIn}, {"cluster", clusterViews},
+		{"prompt", commandPrompt}, {"one prompt too many", refusedPrompt}, {"users", signingIn}, {"cluster", clusterViews},
 	} {
 		t.Run(scenario.name, func(t *testing.T) { scenario.run(t, browser) })
 	}
@@ -167,6 +167,17 @@ func commandPrompt(t *testing.T, browser context.Context) {
 	b.press("zadd ")
 	b.see(".hint", "ZADD key [NX|XX]")
 	b.shoot("prompt")
+}
+
+func refusedPrompt(t *testing.T, browser context.Context) {
+	b := newRig(t, "").openTab(browser)
+	for range 32 {
+		b.prompt().expect("PING", "+PONG")
+	}
+	b.visit("prompt")
+	b.see(".log", "Commands run")
+	b.press("ping" + kb.Enter)
+	b.see(".log", "Nothing was sent. Riffle is serving 32 such requests already.")
 }
 
 func signingIn(t *testing.T, browser context.Context) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -52,7 +53,7 @@ func (c *Console) servePrompt(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return nil // Accept has answered.
 	}
-	socket.SetReadLimit(maxBodyBytes)
+	socket.SetReadLimit(-1) // It would hang up, and so end a MULTI block. readLine has the limit.
 	p := prompt{socket, conn, func() error {
 		fresh, err := c.connect(r)
 		if err == nil {
@@ -93,7 +94,7 @@ func (p *prompt) hangUp(cause error) {
 
 func (p *prompt) passLines(ctx context.Context) error {
 	for {
-		_, line, err := p.socket.Read(ctx)
+		line, err := p.readLine(ctx)
 		if err == nil {
 			err = p.recheck()
 		}
@@ -106,9 +107,24 @@ func (p *prompt) passLines(ctx context.Context) error {
 	}
 }
 
+// readLine keeps only enough of a line that is too long to show that it is.
+func (p *prompt) readLine(ctx context.Context) ([]byte, error) {
+	_, message, err := p.socket.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	line, err := io.ReadAll(io.LimitReader(message, maxBodyBytes+1))
+	if err == nil && len(line) > maxBodyBytes {
+		_, err = io.Copy(io.Discard, message)
+	}
+	return line, err
+}
+
 func (p *prompt) passLine(ctx context.Context, line []byte) error {
 	args, err := words.Split(line)
-	if err == nil && len(args) == 0 {
+	if len(line) > maxBodyBytes {
+		err = fmt.Errorf("the line is longer than %d bytes", maxBodyBytes)
+	} else if err == nil && len(args) == 0 {
 		err = errors.New("no command")
 	}
 	if err != nil {

@@ -64,6 +64,21 @@ func TestPromptKeepsItsConnection(t *testing.T) {
 	}
 }
 
+func TestALineThatIsTooLongCostsOnlyItself(t *testing.T) {
+	p := newRig(t, "").prompt()
+	p.expect("MULTI", "+OK")
+	longest := "SET k " + strings.Repeat("v", 1<<20-len("SET k "))
+	for _, excess := range []int{1, 3 << 20} {
+		p.send(longest + strings.Repeat("v", excess))
+		if got := p.receive(); got.Text != "Nothing was sent: the line is longer than 1048576 bytes" {
+			t.Errorf("%d bytes too many gave %+v", excess, got)
+		}
+	}
+	p.expect(longest, "+QUEUED")
+	p.expect("EXEC", "*")
+	p.expect("STRLEN k", ":1048570")
+}
+
 func TestHangingUpCancelsABlockedCommand(t *testing.T) {
 	r := newRig(t, "")
 	p := r.prompt()

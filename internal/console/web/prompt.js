@@ -1,5 +1,6 @@
 // The command prompt: a terminal for one connection.
 
+import {request} from './api.js';
 import {fill, h} from './dom.js';
 import {Hints} from './hints.js';
 import {renderReply} from './reply.js';
@@ -11,6 +12,7 @@ import {heading} from './widgets.js';
 const keptBlocks = 500;
 const keptLines = 200;
 const signedOut = 4401;
+const upgradeRequired = 426;
 const secret = /^(\s*(?:auth|(?:hello|migrate)(?=.*\sauth)|acl\s+setuser\s+\S+|config\s+set(?=.*(?:pass|auth|secret))))\s.*$/is;
 const streaming = /^\s*(?:[ps]?subscribe|monitor)\b/i;
 
@@ -58,12 +60,14 @@ class Prompt {
     const url = new URL('api/prompt', location.href);
     url.protocol = url.protocol.replace('http', 'ws');
     const socket = new WebSocket(url);
+    let accepted = false;
     /** @type {Promise<WebSocket>} */
-    const opened = new Promise(resolve => socket.onopen = () => resolve(socket));
+    const opened = new Promise(resolve => socket.onopen = () => (accepted = true, resolve(socket)));
     socket.onmessage = ({data}) => this.#socket === opened && this.#receive(JSON.parse(data));
-    socket.onclose = ({code}) => {
+    socket.onclose = async ({code}) => {
+      const remark = accepted ? 'The connection closed. The next command opens a new one.' : `Nothing was sent. ${await whyRefused()}`;
       if (code === signedOut) location.reload();
-      else if (this.#socket === opened) this.#forget('The connection closed. The next command opens a new one.');
+      else if (this.#socket === opened) this.#forget(remark);
     };
     return opened;
   }
@@ -123,6 +127,9 @@ class Prompt {
     event.preventDefault();
   }
 }
+
+/** A browser hides why a WebSocket was refused, but a plain request gets the same answer. */
+const whyRefused = () => request('GET', 'prompt').catch(({status, message}) => status === upgradeRequired ? 'No WebSocket could be opened.' : message);
 
 const welcome = () => h('p', {class: 'welcome'},
   'Commands run as your user, quoted as in redis-cli. ', h('kbd', {}, 'Tab'), ' completes, ', h('kbd', {}, '↑'), ' recalls, and ',
