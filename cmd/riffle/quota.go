@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"math"
+	"os"
 	"runtime"
 
 	"github.com/riffledb/riffle/internal/arena"
@@ -11,19 +12,34 @@ import (
 	"github.com/riffledb/riffle/internal/process"
 )
 
+// program is what a control group's limit must leave for the program and its buffers.
+const program = 32 << 20
+
+// systemRoot is where the control groups are read from.
+var systemRoot = os.DirFS("/")
+
 // fitMemory gives maxmemory a default under which a full server refuses or
 // evicts, where the kernel would kill it.
 func fitMemory(cfg *config.Config, limit int64, log *slog.Logger) {
-	// The rest is for the program, slack in slabs, snapshots and large commands.
-	const program = 32 << 20
 	switch {
 	case limit == 0:
 	case !cfg.IsSet("maxmemory"):
+		// The rest is for slack in slabs, snapshots and large commands.
 		cfg.DefaultMaxMemory(max((limit-program)/4*3, limit/8))
 		log.Info("Set maxmemory by the control group's limit", "maxmemory", cfg.MaxMemory, "limit", limit)
 	case cfg.MaxMemory == 0 || cfg.MaxMemory > limit-program:
 		log.Warn("maxmemory does not keep the server within its control group's limit, at which it would be killed", "limit", limit)
 	}
+}
+
+// dataCeiling returns how far a script or one large write may take the data past
+// maxmemory, or 0 for no bound. A maxmemory that is too high for the limit is
+// believed, since there may be swap, or the limit may have been raised.
+func dataCeiling(maxMemory, limit int64) int64 {
+	if maxMemory == 0 || maxMemory > limit-program {
+		return 0
+	}
+	return max(limit-program, maxMemory+max(maxMemory/3, program/2))
 }
 
 // confineHeap gives the Go heap what the data leaves of the control group's

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/config"
 	"github.com/riffledb/riffle/internal/console"
@@ -38,9 +39,14 @@ func serve(args []string) error {
 	for _, notice := range notices {
 		log.Warn(notice)
 	}
-	quota := process.ReadQuota(os.DirFS("/"))
+	quota := process.ReadQuota(systemRoot)
 	fitMemory(cfg, quota.Bytes, log)
 	confineHeap(quota.Bytes)
+	follow := func(cfg *config.Config) {
+		level.Set(cfg.LogLevel)
+		arena.Confine(dataCeiling(cfg.MaxMemory, quota.Bytes))
+	}
+	follow(cfg)
 
 	listeners, err := server.Listen(cfg)
 	if err != nil {
@@ -60,7 +66,7 @@ func serve(args []string) error {
 		Clock:        time.Now,
 		Log:          log,
 		Console:      console.Start,
-		Reconfigured: func(cfg *config.Config) { level.Set(cfg.LogLevel) },
+		Reconfigured: follow,
 	})
 	if errors.Is(err, server.ErrInterrupted) {
 		log.Info("Shutting down before the data has loaded")

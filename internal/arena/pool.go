@@ -25,6 +25,8 @@ type pagePool struct {
 	limit  int
 	// short means that the reserve could not be kept when the runs last grew.
 	short atomic.Bool
+	// ceiling is what [Confine] was given.
+	ceiling atomic.Int64
 
 	_      [CacheLine]byte // Every prefetch reads mapped; keep it clear of the lock.
 	mu     sync.Mutex

@@ -25,7 +25,17 @@ const (
 var ErrNoMemory = process.ErrNoMemory
 
 // Affords reports whether the system has the memory for a write of n bytes.
-func Affords(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.affords(n) }
+func Affords(n int) bool { return n <= smallWrite && !pool.short.Load() || pool.admits(n) }
+
+// Confine has [Affords] refuse what would put more than so many bytes in use, or
+// with 0 lifts that. It is for a control group, which refuses nothing, but kills.
+func Confine(bytes int64) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if pool.ceiling.Store(bytes); pool.aboveCeiling(int(pool.mapped.Load())) {
+		pool.short.Store(true)
+	}
+}
 
 // Fits is like Affords, but gives up most of the reserve. It is for loading what
 // has been accepted before, perhaps by a server that was as full as it could be.
@@ -38,6 +48,21 @@ func Cramped() bool { return pool.short.Load() || 4*int(pool.mapped.Load())+base
 func Limit() int64 {
 	_ = reserveOnce() // NewHeap reports it.
 	return int64(pool.limit + pool.limit/pageSize*pageInfoSize + hugePage)
+}
+
+func (pp *pagePool) aboveCeiling(bytes int) bool {
+	ceiling := pp.ceiling.Load()
+	return ceiling > 0 && int64(bytes) > ceiling
+}
+
+func (pp *pagePool) admits(n int) bool {
+	if pp.ceiling.Load() > 0 {
+		// What the data takes of a group's memory, the Go heap must be able to spare.
+		if inUse, idle := Pages(); pp.aboveCeiling(int(inUse)+n) || !process.Affords(n-int(idle)) {
+			return false
+		}
+	}
+	return pp.affords(n)
 }
 
 func (pp *pagePool) affords(n int) bool {
@@ -92,7 +117,7 @@ func (pp *pagePool) countTaken(length, change int) { pp.taken[bits.Len(uint(leng
 
 // extendTo makes addresses usable up to end and, if it can, the reserve beyond.
 func (pp *pagePool) extendTo(end, length int) {
-	pp.short.Store(pp.commitTo(end+pp.reserve(length)) != nil)
+	pp.short.Store(pp.commitTo(end+pp.reserve(length)) != nil || pp.aboveCeiling(end))
 	if err := pp.commitTo(end); err != nil {
 		panic(fmt.Sprintf("arena: out of memory with %d bytes in use: %v", pp.inUse*pageSize, err))
 	}

@@ -4,13 +4,14 @@ import (
 	"sync"
 
 	"github.com/riffledb/riffle/internal/command"
+	"github.com/riffledb/riffle/internal/process"
 )
 
 const (
 	// chunkBytes is how much of a tail the target applies at once: about a millisecond's work.
 	chunkBytes = 64 << 10
 	// Writers may get mostCredit ahead, and after that add one byte for every two
-	// that are sent. They add none while the tail holds mostTail.
+	// that are sent. They add none while the tail holds mostTail, or its portion of the heap.
 	mostCredit = 16 << 20
 	mostTail   = 256 << 20
 )
@@ -23,6 +24,7 @@ type tail struct {
 	full    [][]byte
 	filling []byte
 	size    int
+	most    int
 	balance int
 	// room is closed when writers may go on. It is nil unless some wait.
 	room chan struct{}
@@ -30,7 +32,9 @@ type tail struct {
 	err error
 }
 
-func newTail(sieve *command.Sieve) *tail { return &tail{sieve: sieve, balance: mostCredit} }
+func newTail(sieve *command.Sieve) *tail {
+	return &tail{sieve: sieve, most: process.Portion(mostTail), balance: mostCredit}
+}
 
 // Take implements [keyspace.Tap].
 func (t *tail) Take(effects []byte) (room chan struct{}) {
@@ -54,7 +58,7 @@ func (t *tail) Take(effects []byte) (room chan struct{}) {
 	return t.room
 }
 
-func (t *tail) hasRoom() bool { return t.err != nil || t.balance > 0 && t.size < mostTail }
+func (t *tail) hasRoom() bool { return t.err != nil || t.balance > 0 && t.size < t.most }
 
 // credit notes that some bytes have been sent, and says if that was in vain.
 func (t *tail) credit(sent int) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/riffledb/riffle/internal/arena"
 	"github.com/riffledb/riffle/internal/command"
 	"github.com/riffledb/riffle/internal/keyspace"
 	"github.com/riffledb/riffle/internal/slot"
@@ -121,7 +122,7 @@ func (a *arrival) apply(ctx context.Context, effects []byte) error {
 		}
 		a.unsettled = len(effects)
 	}
-	if err := errors.Join(a.Reserve(len(effects)), a.makeRoom()); err != nil {
+	if err := errors.Join(a.Reserve(len(effects)), a.makeRoom(len(effects))); err != nil {
 		return fmt.Errorf("%w: %w", errRefused, err)
 	}
 	defer a.Flush()
@@ -129,7 +130,11 @@ func (a *arrival) apply(ctx context.Context, effects []byte) error {
 	if a.replayer.Tx(); !a.isLive() {
 		return errEnded
 	}
-	return a.replayer.ApplyEffects(effects)
+	err := a.replayer.ApplyEffects(effects)
+	if errors.Is(err, arena.ErrNoMemory) {
+		return fmt.Errorf("%w: %w", errRefused, arena.ErrNoMemory)
+	}
+	return err
 }
 
 func checkArriving(effects []byte) (err error) {
@@ -142,7 +147,10 @@ func checkArriving(effects []byte) (err error) {
 }
 
 // makeRoom evicts the shard's own keys as a write would, if its policy allows.
-func (n *Node) makeRoom() error {
+func (n *Node) makeRoom(size int) error {
+	if !arena.Affords(size) {
+		return arena.ErrNoMemory
+	}
 	if n.engine.Config().MaxMemory == 0 {
 		return nil
 	}

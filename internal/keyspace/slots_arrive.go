@@ -24,6 +24,9 @@ func (tx *Tx) HasDatabase(db int) bool { return db < len(tx.ks.databases) }
 
 // TakeIn adds the next part of a [SlotCopy] to Arrivals, or else empties that and
 // says why. The transaction must be roaming.
+//
+// Without the memory it leaves Arrivals to be discarded through the log, since
+// another member may have had enough.
 func (tx *Tx) TakeIn(encoded []byte) error {
 	if tx.ks.intake == nil {
 		// Large values outlast this transaction, so they are built with an arena of their own.
@@ -34,6 +37,9 @@ func (tx *Tx) TakeIn(encoded []byte) error {
 	in := tx.ks.intake
 	in.tx = tx
 	items, err := in.decoder.Items(encoded)
+	if err == nil && !arena.Fits(costOf(items)) {
+		return arena.ErrNoMemory
+	}
 	for i := range items {
 		items[i].DB = Arrivals
 	}

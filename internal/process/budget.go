@@ -57,6 +57,15 @@ func (b *Budget) paceCollector() {
 	}
 }
 
+// Portion returns most, or a quarter of what the Go heap may take if that is less.
+// It is a bound for what piles up in pieces too small to ask.
+func Portion(most int) int {
+	if b := budget.Load(); b != nil {
+		return int(min(int64(most), b.ceiling()/4))
+	}
+	return most
+}
+
 // Affords reports whether the Go heap can take n more bytes.
 func Affords(n int) bool { return n <= smallAsk || affords(int64(n)) }
 
