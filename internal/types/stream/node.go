@@ -38,6 +38,12 @@ func (n node) bytes() []byte {
 	return (arena.Ref(n) + arena.Ref(arena.SizeOf[nodeHeader]())).Bytes(int(h.room))[:h.used]
 }
 
+// prefetch starts loading the node, or as much of it as a usual one has.
+func (n node) prefetch() {
+	const usualSize = 4 << 10
+	arena.PrefetchRange(arena.Ref(n), min(arena.Ref(n).Size(), usualSize))
+}
+
 func allocNode(a *arena.Arena, h nodeHeader, room int) node {
 	size := arena.Fit(arena.SizeOf[nodeHeader]() + room)
 	n := node(a.Alloc(size))

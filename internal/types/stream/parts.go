@@ -93,7 +93,11 @@ func (s Stream) Contents(from Part, yield func(*Content) bool) {
 	}
 	walk := func(g Group) {
 		t := s.treeOf(c.Kind, g)
-		t.Walk(rankFrom(t, from.key(), from.Name), t.Len(), false, func(e entry.Entry) bool {
+		rank := rankFrom(t, from.key(), from.Name)
+		t.Walk(rank, t.Len(), false, func(e entry.Entry) bool {
+			if rank++; c.Kind == NodePart && rank < t.Len() {
+				s.nodeAt(rank).prefetch()
+			}
 			c.Name = e.Name()
 			s.fill(c, e)
 			more = yield(c)
@@ -167,7 +171,9 @@ func (s Stream) putNode(c *Content) error {
 		return err
 	}
 	s.warn(NodePart, nil, c.Name)
-	s.drop(c.Part)
+	if s.tail != 0 && !s.tail.id().Less(h.id()) {
+		s.drop(c.Part)
+	}
 	n := allocNode(s.Arena, h, len(c.Node))
 	copy(n.bytes(), c.Node)
 	s.linkNode(n)
