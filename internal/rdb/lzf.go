@@ -3,6 +3,7 @@ package rdb
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // LZF is a sequence of literal runs and references to earlier output:
@@ -73,7 +74,7 @@ func decompress(out, in []byte) bool {
 }
 
 // expandByBlocks goes on from out[at] and in[i] for as long as whole blocks will
-// do. It calls nothing, so that its variables stay in registers.
+// do, and returns both places. It calls nothing, so its variables stay in registers.
 func expandByBlocks(out, in []byte, at, i int) (int, int) {
 	for i+blockSize < len(in) && at+blockSize <= len(out) {
 		next := (*[1 + blockSize]byte)(in[i : i+1+blockSize : i+1+blockSize])
@@ -108,25 +109,31 @@ type compressor [1 << compressorBits]uint16
 func (c *compressor) compress(out, in []byte) []byte {
 	slots := 1 << min(bits.Len(uint(len(in)/2)), compressorBits)
 	clear(c[:slots])
-	literals, last := 0, len(in)-8
+	used, literals, last := len(out), 0, len(in)-8
+	out = out[:cap(out)]
 	for at := 1; at <= last; {
 		word := uint32(wordAt(in, at))
 		seen := &c[word*0x9e3779b1>>(32-compressorBits)&uint32(slots-1)]
 		distance := int(uint16(at) - *seen)
 		*seen = uint16(at)
 		if uint(distance-1) >= farthestMatch || uint32(wordAt(in, at-distance)) != word {
-			at += 1 + min((at-literals)>>4, 32) // Hurry through what does not compress.
+			if at++; at-literals > 16 {
+				at += min((at-literals)>>4, 32) // Hurry through what does not compress.
+			}
 			continue
 		}
-		if n := at - literals; n > 8 {
-			out = appendLiterals(out, in[literals:at])
+		if n := at - literals; n > 8 || used+2*blockSize > len(out) {
+			out = slices.Grow(appendLiterals(out[:used], in[literals:at]), blockSize)
+			used, out = len(out), out[:cap(out)]
 		} else if n > 0 {
-			out = binary.LittleEndian.AppendUint64(append(out, byte(n-1)), wordAt(in, literals))[:len(out)+1+n]
+			run := blockAt(out, used)
+			binary.LittleEndian.PutUint64(run[1:], wordAt(in, literals))
+			run[0], used = byte(n-1), used+1+n
 		}
 		literals = matchEnd(in, at+4, distance, min(last, at+longestMatch-8))
-		out, at = appendMatch(out, distance-1, literals-at), literals
+		used, at = used+putMatch(blockAt(out, used), distance-1, literals-at), literals
 	}
-	return appendLiterals(out, in[literals:])
+	return appendLiterals(out[:used], in[literals:])
 }
 
 // matchEnd returns where in, from at on, stops repeating what lies a distance
@@ -148,9 +155,11 @@ func appendLiterals(out, text []byte) []byte {
 	return out
 }
 
-func appendMatch(out []byte, distance, n int) []byte {
+func putMatch(to *[blockSize]byte, distance, n int) (size int) {
 	if n < 9 {
-		return append(out, byte((n-2)<<5|distance>>8), byte(distance))
+		to[0], to[1] = byte((n-2)<<5|distance>>8), byte(distance)
+		return 2
 	}
-	return append(out, byte(7<<5|distance>>8), byte(n-9), byte(distance))
+	to[0], to[1], to[2] = byte(7<<5|distance>>8), byte(n-9), byte(distance)
+	return 3
 }
