@@ -37,6 +37,9 @@ type bus struct {
 	size    int
 	dropped int
 	links   map[string]*link // By member.
+	// former is the map as it had committed before the last rebuild. rows is the audience for view.
+	former, rows topology.Map
+	view         *topology.View
 }
 
 // A batch is messages for the same members that wait for the same writes.
@@ -58,9 +61,10 @@ type link struct {
 }
 
 // Spread implements [command.Cluster].
-func (n *Node) Spread(kind pubsub.Kind, channel, text []byte, mark uint64) {
+func (n *Node) Spread(from *command.Session, kind pubsub.Kind, channel, text []byte, mark uint64) {
 	r := n.reign.Load()
-	if r == nil || mark <= r.passed() {
+	// A client that has outlived a reign has seen none of its lost writes, whatever marks it has met.
+	if r == nil || mark <= r.passed() || r.concluded.Load() && !from.Killed() {
 		r, mark = nil, 0
 	}
 	b := &n.bus
@@ -126,16 +130,33 @@ func (n *Node) distribute(ctx context.Context, bt batch, running *sync.WaitGroup
 	v, b := n.View(), &n.bus
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i := range v.Shards {
-		if shard := &v.Shards[i]; shard.Retired || bt.kind == pubsub.ShardChannel && shard != v.Home {
+	for _, shard := range b.audience(v) {
+		if home := v.Home != nil && shard.ID == v.Home.ID; shard.Retired || bt.kind == pubsub.ShardChannel && !home {
 			continue
 		}
-		for _, m := range v.Shards[i].Members {
+		for _, m := range shard.Members {
 			if m.ID != v.Self.ID {
 				b.enqueue(n.linkTo(ctx, m, running), bt)
 			}
 		}
 	}
+}
+
+// remember keeps the rows of a map that is about to be rebuilt from the log.
+func (b *bus) remember(m *topology.Map) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.former.Merge(m.Shards)
+	b.view = nil
+}
+
+// audience returns the rows of v, or those from before a rebuild where they are newer. It needs b.mu.
+func (b *bus) audience(v *topology.View) []topology.Shard {
+	if v != b.view {
+		b.view, b.rows.Shards = v, slices.Clone(v.Shards)
+		b.rows.Merge(b.former.Shards)
+	}
+	return b.rows.Shards
 }
 
 // enqueue needs b.mu.

@@ -5,11 +5,14 @@ import (
 	"net"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/riffledb/riffle/internal/clustertest"
 	"github.com/riffledb/riffle/internal/redistest"
 	"github.com/riffledb/riffle/internal/slot"
+	"github.com/riffledb/riffle/internal/topology"
 	"github.com/riffledb/riffle/internal/words"
 )
 
@@ -256,4 +259,43 @@ func TestMessagesCrossTheCluster(t *testing.T) {
 	redistest.Eventually(t, "the end of the reign", func() bool { return !leader.Leads() })
 	eventuallySays(t, leader.Dial(), "PUBLISH news last", "(integer) 0")
 	receives(t, far, `"last"`)
+}
+
+// A leader that has lost writes forgets the map while it rebuilds its data, and
+// keeps marks that will never be reached. Neither may hold in a new client's messages.
+func TestADeposedLeaderSpreadsMessages(t *testing.T) {
+	t.Parallel()
+	shards := clustertest.Start(t, 2, 3, "--cluster-election-timeout", "2000") // Time for the write to begin.
+	leader, far := shards[0].Leader(), shards[1].Follower().Dial()
+	expect(t, far, "SUBSCRIBE news", "subscribe")
+	c, forgot, resumed := leader.Dial(), make(chan struct{}), make(chan struct{})
+	resume := sync.OnceFunc(func() { close(resumed) })
+	defer resume()
+	stall := sync.OnceFunc(func() {
+		close(forgot)
+		<-resumed
+	})
+	leader.Watch(func(_, next *topology.View) {
+		if next.Home == nil {
+			stall()
+		}
+	})
+	for _, m := range shards[0] {
+		if m != leader {
+			m.Stop()
+		}
+	}
+	c.Send("SET", "b", "lost")
+	select {
+	case <-forgot:
+		c = leader.Dial()
+		expect(t, c, "PUBLISH news rebuilding", "(integer) 0")
+		receives(t, far, `"rebuilding"`)
+	case <-time.After(20 * time.Second):
+		t.Fatal("the leader did not rebuild its data")
+	}
+	resume()
+	eventuallySays(t, c, "READONLY; GET b", "OK; (nil)")
+	expect(t, c, "PUBLISH news rebuilt", "(integer) 0")
+	receives(t, far, `"rebuilt"`)
 }

@@ -29,6 +29,7 @@ func (m machine) Apply(entries [][]byte) error {
 func (m machine) Restore(image *io.SectionReader) (err error) {
 	m.restoring.Store(true)
 	m.conclude() // Whoever connects from now on is told to wait.
+	m.bus.remember(m.Settled())
 	var d *snapshot.Decoder
 	if image == nil {
 		m.exclusively(func(*keyspace.Tx) { m.revise(func(d *draft) { d.charter = charter{} }) })

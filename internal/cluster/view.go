@@ -38,6 +38,8 @@ func (n *Node) Settled() *topology.Map { return n.views.settled.Load() }
 // Watch has changed called for each new view, in order. It must be brief, and
 // must not make another.
 func (n *Node) Watch(changed func(old, next *topology.View)) {
+	n.views.mu.Lock()
+	defer n.views.mu.Unlock()
 	n.views.watchers = append(n.views.watchers, changed)
 }
 

@@ -24,9 +24,9 @@ type Cluster interface {
 	// the answer to dst once that is safe to show. If the errand writes, more is
 	// done to make any failure one of [ErrNotRun].
 	Send(ctx context.Context, to *topology.Member, errand, dst []byte, writes bool) ([]byte, error)
-	// Spread sends a message to the members that may have listeners for it, once
+	// Spread sends a client's message to the members that may have listeners for it, once
 	// the log has reached mark. It never waits.
-	Spread(kind pubsub.Kind, channel, text []byte, mark uint64)
+	Spread(from *Session, kind pubsub.Kind, channel, text []byte, mark uint64)
 	// Links describes the connections that carry those messages.
 	Links() []Link
 	// Copies returns a count of the followers that have synced the log up to mark,

@@ -37,7 +37,7 @@ func publish(kind pubsub.Kind) serveFunc {
 		if m := (message{kind, args[1], args[2]}); s.nested {
 			w.Int(s.worker.publishLater(m))
 		} else {
-			w.Int(s.worker.publisher.spread(s.cluster, m, max(s.awaited, s.tx.Seal())))
+			w.Int(s.worker.publisher.spread(s, m, max(s.awaited, s.tx.Seal())))
 		}
 		return nil
 	}
@@ -55,9 +55,9 @@ func (wk *Worker) publishLater(m message) (listeners int) {
 }
 
 // flush sends the outbox, to be held until the journal has reached mark.
-func (p *publisher) flush(cluster Cluster, mark uint64) {
+func (p *publisher) flush(from *Session, mark uint64) {
 	for _, m := range p.outbox {
-		p.spread(cluster, m, mark)
+		p.spread(from, m, mark)
 	}
 	clear(p.outbox)
 	p.outbox = p.outbox[:0]

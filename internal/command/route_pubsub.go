@@ -8,9 +8,9 @@ import (
 
 // spread sends a client's message to this member's listeners and, in a cluster,
 // to the other members. It counts only the former, as Redis does.
-func (p *publisher) spread(cluster Cluster, m message, mark uint64) (listeners int) {
-	if cluster != nil {
-		cluster.Spread(m.kind, m.channel, m.text, mark)
+func (p *publisher) spread(from *Session, m message, mark uint64) (listeners int) {
+	if from.cluster != nil {
+		from.cluster.Spread(from, m.kind, m.channel, m.text, mark)
 	}
 	return p.send(m, mark)
 }

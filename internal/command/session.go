@@ -160,6 +160,9 @@ func (s *Session) Select(db int) {
 	s.tx.Select(db)
 }
 
+// Killed reports whether the server has broken the connection.
+func (s *Session) Killed() bool { return s.killed.Load() }
+
 func (s *Session) kill() {
 	s.killed.Store(true)
 	s.peer.Hangup()

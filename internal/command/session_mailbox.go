@@ -165,7 +165,7 @@ func (s *Session) deliver(w *resp.Writer) {
 	wk := s.worker
 	s.tx.Broadcast()
 	if len(wk.publisher.outbox) > 0 {
-		wk.publisher.flush(s.cluster, max(s.awaited, s.tx.Seal()))
+		wk.publisher.flush(s, max(s.awaited, s.tx.Seal()))
 	}
 	wk.serveBlocked()
 	s.tx.ActFor(s.id)
