@@ -103,8 +103,8 @@ func exercise(s Stream) {
 	for _, g := range slices.Collect(s.Groups) {
 		c, _ := g.Visit(name, now)
 		g.ReadNew(c, 2, now, func(Entry) {})
-		if p := g.LastPending(); p.Exists() {
-			g.GiveBack(p.ID(), 0)
+		if g.PendingCount() > 0 {
+			g.GiveBack(g.LastPending().ID(), 0)
 		}
 		g.Dismiss(c)
 	}
