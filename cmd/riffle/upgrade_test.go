@@ -14,6 +14,7 @@ import (
 //
 // The member's log also has a member that joined and left, and a slot that went to
 // another shard and came back. The replica followed Redis 8.8, and ROLE shows its offset.
+// 0.2.0-traces has only two streams, with entries that were added before a deleted one's ID.
 func TestFilesOfEarlierReleasesOpen(t *testing.T) {
 	transcripts, _ := filepath.Glob("testdata/*/replies")
 	if len(transcripts) == 0 {

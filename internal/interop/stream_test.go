@@ -2,7 +2,11 @@ package interop_test
 
 import (
 	"encoding/binary"
+	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/riffledb/riffle/internal/redistest"
 )
 
 // What Redis 8 added to streams has no place in version 11, and must outlast a
@@ -29,6 +33,34 @@ func TestStreamsTakeOnlyTheVersionTheyNeed(t *testing.T) {
 			must(t, r.Conn, "RESTORE", "back", "0", must(t, other, "DUMP", "s").Text, "REPLACE")
 			if again := must(t, r.Conn, "DUMP", "back").Text; again != dump {
 				t.Errorf("%s:\ncame back as %q\nwant         %q", commands, again, dump)
+			}
+		}
+	})
+}
+
+// XSETID can go back before a deleted entry, whose trace then precedes entries with lower IDs.
+func TestStreamsThatGoBackBeforeADeletedEntry(t *testing.T) {
+	const back = "DEL $;XADD $ 1 f a;XADD $ 5 f gone;XDEL $ 5;XSETID $ 9 MAXDELETEDID 1;XSETID $ 3"
+	const reads = "XRANGE $ - +;XREVRANGE $ + -;XLEN $"
+	withEachPeer(t, func(t *testing.T, start peer) {
+		other, r := start.dial(t), startRiffle(t, t.TempDir())
+		for _, perNode := range []string{"100", "2", "3"} {
+			for _, adds := range []string{"", ";XADD $ 4 f b", ";XADD $ 5 g b", ";XADD $ 4 f b;XADD $ 5 f c;XADD $ 6 f d;XDEL $ 4"} {
+				commands := "CONFIG SET stream-node-max-entries " + perNode + ";" + back + adds
+				run(t, other, "s", commands)
+				run(t, r.Conn, "s", commands)
+				for _, command := range []string{"MULTI ATOMIC", "XADD s * f undone", "INCR s", "EXEC"} {
+					r.Do(strings.Fields(command)...)
+				}
+				must(t, r.Conn, "SAVE") // It reads its snapshot back.
+				must(t, r.Conn, "RESTORE", "theirs", "0", must(t, other, "DUMP", "s").Text, "REPLACE")
+				must(t, other, "RESTORE", "ours", "0", must(t, r.Conn, "DUMP", "s").Text, "REPLACE")
+				want := fmt.Sprint(run(t, other, "s", reads))
+				for _, got := range [][]redistest.Reply{run(t, r.Conn, "s", reads), run(t, r.Conn, "theirs", reads), run(t, other, "ours", reads)} {
+					if fmt.Sprint(got) != want {
+						t.Errorf("%s:\n got %v\nwant %s", commands, got, want)
+					}
+				}
 			}
 		}
 	})

@@ -1,6 +1,9 @@
 package stream
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"errors"
+)
 
 // A checker reads bytes that may be unsound. After a fault it yields zeros.
 type checker struct {
@@ -66,7 +69,7 @@ func survey(id ID, b []byte) (h nodeHeader, err error) {
 	c := checker{rest: b}
 	names, rest := checkedTexts(c.text()), c.rest
 	var last ID
-	entries, deleted := 0, 0
+	entries, deleted, ascending := 0, 0, true
 	for at := 0; at < len(rest); entries++ {
 		var tag, ms, seq uint64
 		tag, at = checkedUvarint(rest, at)
@@ -81,22 +84,32 @@ func survey(id ID, b []byte) (h nodeHeader, err error) {
 		if tag&ownNamesFlag != 0 {
 			whole = texts > 0 && texts%2 == 0
 		}
-		if !whole || entries == 0 && next.Less(id) || entries > 0 && !last.Less(next) {
+		if !whole || next.Less(id) {
 			return h, ErrMalformed
 		}
+		ascending = ascending && (entries == 0 || last.Less(next))
 		last, at, deleted = next, end, deleted+int(tag&deletedFlag)
 	}
-	if names == 0 || deleted == entries || len(b) > maxNodeSize {
+	switch {
+	case names == 0 || deleted == entries || len(b) > maxNodeSize || !ascending && deleted == 0:
 		return h, ErrMalformed
+	case !ascending:
+		return h, errStrayTrace
 	}
 	return nodeHeader{label: labelOf(id), used: uint32(len(b)), live: uint32(entries - deleted), deleted: uint32(deleted), last: last}, nil
 }
 
+// nodeHeader checks the bytes of a NodePart, and replaces them if they have a stray trace.
 func (c *Content) nodeHeader() (nodeHeader, error) {
 	if c.header != nil {
 		return *c.header, nil
 	}
-	return survey(IDFrom(c.Name), c.Node)
+	h, err := survey(IDFrom(c.Name), c.Node)
+	if errors.Is(err, errStrayTrace) {
+		c.Node = withoutTraces(c.Node)
+		return survey(IDFrom(c.Name), c.Node)
+	}
+	return h, err
 }
 
 // OpenNode views the bytes of a NodePart. It checks them, unless this package gave them.

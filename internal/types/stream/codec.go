@@ -17,7 +17,7 @@ import (
 //	        node's names, a text for each field and for its value
 //
 // The tag is the length of the body, above two flags. Ms is counted from that of
-// the node's ID. A deleted entry stays, with a flag, as long as its node does.
+// the node's ID. A deleted entry stays, with a flag, as a trace.
 const (
 	deletedFlag = 1 << iota
 	ownNamesFlag

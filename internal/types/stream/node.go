@@ -99,7 +99,7 @@ func (s Stream) resizeTail(room int) {
 // and their values, and size is their total length.
 func (s Stream) Add(id ID, pairs [][]byte, size int) {
 	state := s.editState()
-	if s.tail != 0 && s.admits(s.tail, size) {
+	if s.clearWayFor(id, s.tail); s.tail != 0 && s.admits(s.tail, size) {
 		s.warnNode(s.tail)
 	} else {
 		s.startNode(id, pairs)

@@ -233,9 +233,13 @@ func (l *Loader) Load(c *Content) error {
 func (l *Loader) Finish() error {
 	s := l.stream
 	// A part that came twice, or only as the home of another, upsets the count.
-	sound, last := l.loaded == s.parts && s.state.Window.Valid(), ID{}
+	sound, before := l.loaded == s.parts && s.state.Window.Valid(), node(0)
 	s.nodes.Walk(0, s.nodes.Len(), false, func(e entry.Entry) bool {
-		sound, last = sound && last.Less(node(e).id()), node(e).header().last
+		n, last := node(e), ID{}
+		if s.clearWayFor(n.id(), before); before != 0 {
+			last = before.header().last
+		}
+		sound, before = sound && last.Less(n.id()), n
 		return sound
 	})
 	if !sound || s.length > 0 && s.state.Last.Less(s.Last().ID) {

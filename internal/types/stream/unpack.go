@@ -14,7 +14,7 @@ type Unpacker struct {
 	names    int64
 	// count is that of the listpack's own entries so far.
 	entries, deleted, count int64
-	// improper means that the entries make a listpack, but not a node.
+	// improper means that the entries make a listpack, but not a node as they are.
 	improper bool
 }
 
@@ -37,8 +37,14 @@ func (u *Unpacker) Unpack(name, b []byte, claimed int) (c Content, live int, sou
 		return c, 0, sound
 	}
 	u.header = nodeHeader{label: labelOf(u.id), used: uint32(len(u.node)), live: uint32(alive), deleted: uint32(deleted), last: u.last}
-	c = Content{Part: Part{Kind: NodePart, Name: name}, Node: u.node, header: &u.header}
-	return c, int(alive), !u.improper && u.names > 0 && len(u.node) <= maxNodeSize
+	c = Content{Part: Part{Kind: NodePart, Name: name}, Node: u.node}
+	if u.improper || u.names <= 0 || len(u.node) > maxNodeSize {
+		var err error
+		u.header, err = c.nodeHeader()
+		sound = err == nil
+	}
+	c.header = &u.header
+	return c, int(alive), sound
 }
 
 // takeEntry converts the entry that starts b. After a fault, rest is empty.
