@@ -119,7 +119,7 @@ func (s *server) restartAsCache(policy string, resident int) error {
 	if err := s.launch(); err != nil {
 		return err
 	}
-	return s.limitMemory(resident-s.emptyResidentBytes, policy)
+	return s.limitMemory(resident-s.whenEmpty.resident, policy)
 }
 
 // steerResident moves maxmemory by as much as the resident size is off target.

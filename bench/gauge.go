@@ -23,15 +23,20 @@ func bytesPerItem(o *options, s *server) (float64, error) {
 	if _, err := s.do("MEMORY", "PURGE"); err != nil && !errors.Is(err, errUnsupported) {
 		return 0, err
 	}
-	resident, err := residentAtRest(o, s)
-	return (resident - float64(s.emptyResidentBytes)) / float64(o.items), err
+	s.rest()
+	grown, err := s.growthSince(s.whenEmpty)
+	return float64(grown) / float64(o.items), err
 }
 
 func residentAtRest(_ *options, s *server) (float64, error) {
-	s.hangUp()
-	time.Sleep(500 * time.Millisecond)
+	s.rest()
 	resident, err := s.residentBytes()
 	return float64(resident), err
+}
+
+func (s *server) rest() {
+	s.hangUp()
+	time.Sleep(500 * time.Millisecond)
 }
 
 func shareOfCore(_ *options, s *server) (float64, error) {

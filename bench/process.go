@@ -76,6 +76,22 @@ func (p process) settledCPUTime() (time.Duration, error) {
 
 func (p process) residentBytes() (int, error) { return p.memory("Rss") }
 
+// A footprint is a process's resident bytes, and those of them that no file backs.
+type footprint struct{ resident, anonymous int }
+
+func (p process) footprint() (footprint, error) {
+	resident, err1 := p.residentBytes()
+	anonymous, err2 := p.memory("Anonymous")
+	return footprint{resident, anonymous}, errors.Join(err1, err2)
+}
+
+// growthSince returns by how many bytes the resident memory has grown. The system
+// may have dropped pages of the program meanwhile, and that is no saving.
+func (p process) growthSince(before footprint) (int, error) {
+	now, err := p.footprint()
+	return max(now.resident-before.resident, now.anonymous-before.anonymous), err
+}
+
 // memory returns one of the kernel's totals, in bytes.
 func (p process) memory(total string) (int, error) {
 	// Unlike statm, this file is exact: the kernel walks the page tables for it.

@@ -35,7 +35,7 @@ type server struct {
 	// fellows are the other servers of a formation.
 	fellows []*server
 
-	emptyResidentBytes int
+	whenEmpty footprint
 }
 
 // startServer runs a program in a directory of its own and loads it.
@@ -67,7 +67,7 @@ func startServer(o *options, c cores, prog program, settings []string, loader ta
 	}
 	err = s.launch()
 	if err == nil {
-		s.emptyResidentBytes, err = s.residentBytes()
+		s.whenEmpty, err = s.footprint()
 	}
 	if err == nil {
 		err = s.load()

@@ -21,7 +21,7 @@ func takenByUnreadReplies(o *options, s *server) (float64, error) {
 	if _, err := s.do("SET", key, strings.Repeat("v", 1<<10)); err != nil {
 		return 0, err
 	}
-	before, err := s.residentBytes()
+	before, err := s.footprint()
 	if err != nil {
 		return 0, err
 	}
@@ -37,6 +37,6 @@ func takenByUnreadReplies(o *options, s *server) (float64, error) {
 		}
 		_, unsettled := s.settledCPUTime()
 		return errors.Join(err, unsettled)
-	}, s.residentBytes)
-	return float64(peak - before), err
+	}, func() (int, error) { return s.growthSince(before) })
+	return float64(peak), err
 }
