@@ -165,6 +165,20 @@ return values`
 	return pipeline{script: script, mayMiss: true, command: getMany(50, "EVALSHA", scriptHash(script), "50")}
 }
 
+// readInScript passes the given number of keys to GET or MGET.
+func readInScript(name string, keys, depth int) pipeline {
+	script := "return redis.call('" + name + "', unpack(KEYS))"
+	return pipeline{script: script, depth: depth, mayMiss: true, command: getMany(keys, "EVALSHA", scriptHash(script), strconv.Itoa(keys))}
+}
+
+func setInScript(depth int) pipeline {
+	const script = "return redis.call('SET', KEYS[1], ARGV[1])"
+	hash := scriptHash(script)
+	return pipeline{script: script, depth: depth, command: func(g *generator, item int) {
+		g.send("EVALSHA", hash, "1", g.key(item), g.value(item)).expect("OK")
+	}}
+}
+
 func updateDocument() pipeline {
 	const script = `
 local doc = cjson.decode(redis.call('GET', KEYS[1]))

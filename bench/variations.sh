@@ -24,7 +24,7 @@ vary() {
     "${@:2}" "${servers[@]}" >"$work/report" 2>"$work/log" || { cat "$work/log" >&2; exit 1; }
   printf '| %s |' "$1"
   for column in "${columns[@]}"; do
-    awk -F' *[|] *' -v row="$column" '$3 == row { ratio = $(NF-1); exit } END { printf " %s |", ratio ? ratio : "-" }' "$work/report"
+    awk -F' *[|] *' -v row="$column" '$3 == row || $3 == row " inside Lua" { ratio = $(NF-1); exit } END { printf " %s |", ratio ? ratio : "-" }' "$work/report"
   done
   echo
 }
@@ -46,3 +46,4 @@ vary '5,000 connections' -connections 5000 -rounds 3
 vary 'RESP3' -resp3
 vary 'TLS' -tls
 vary 'Inside MULTI' -multi
+vary 'Inside Lua' -rows 'Extra/.*inside Lua'
